@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/paths.hpp"
+#include "base/text.hpp"
+#include "base/win32.hpp"
+
+namespace wheelrepair {
+namespace {
+
+constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+constexpr std::size_t kLargestTransfer = std::size_t{1} << 30;
+
+[[noreturn]] void fail_to(std::string_view action, const Path& path, DWORD code = GetLastError()) {
+  const bool locked = code == ERROR_SHARING_VIOLATION || code == ERROR_LOCK_VIOLATION ||
+                      code == ERROR_USER_MAPPED_FILE;
+  std::string reason = locked ? "it is locked: in use by another program" : error_text(code);
+  if (code == ERROR_ACCESS_DENIED) reason += " (it is read-only, or locked by another program)";
+  throw Error(fmt::format("cannot {} {}: {}", action, to_text(path), reason),
+              locked ? "close the program that has it open, and run again" : "");
+}
+
+HANDLE to_handle(std::intptr_t value) {
+  return reinterpret_cast<HANDLE>(value);  // NOLINT(performance-no-int-to-ptr)
+}
+
+OVERLAPPED at(std::uint64_t offset) {
+  OVERLAPPED position{};
+  position.Offset = static_cast<DWORD>(offset);
+  position.OffsetHigh = static_cast<DWORD>(offset >> 32);
+  return position;
+}
+
+FileInfo to_info(const BY_HANDLE_FILE_INFORMATION& data) {
+  const auto wide = [](DWORD high, DWORD low) { return (std::uint64_t{high} << 32) | low; };
+  const FILETIME time = data.ftLastWriteTime;
+  return {(data.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0,
+          wide(data.nFileSizeHigh, data.nFileSizeLow),
+          static_cast<std::int64_t>(wide(time.dwHighDateTime, time.dwLowDateTime))};
+}
+
+/// Through a handle, so that links are followed.
+std::optional<BY_HANDLE_FILE_INFORMATION> query(const Path& path) {
+  HANDLE opened = CreateFileW(long_path(path).c_str(), FILE_READ_ATTRIBUTES, kShareAll, nullptr,
+                              OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr);
+  if (opened == INVALID_HANDLE_VALUE) return std::nullopt;
+  const Handle handle(opened);
+  BY_HANDLE_FILE_INFORMATION data{};
+  if (GetFileInformationByHandle(opened, &data) == 0) return std::nullopt;
+  return data;
+}
+
+}  // namespace
+
+std::wstring long_path(const Path& path) {
+  const std::wstring full = absolute_path(path).native();
+  if (full.starts_with(LR"(\\?\)") || full.starts_with(LR"(\\.\)")) return full;
+  return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;
+}
+
+File::File(Path path, Mode mode) : path_(std::move(path)) {
+  const bool reading = mode == Mode::read;
+  const DWORD creation = mode == Mode::lock ? OPEN_ALWAYS : CREATE_NEW;
+  // Not sharing write access is the lock.
+  HANDLE opened = CreateFileW(
+      long_path(path_).c_str(), reading ? GENERIC_READ : GENERIC_READ | GENERIC_WRITE,
+      reading ? kShareAll : FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr,
+      reading ? OPEN_EXISTING : creation,
+      mode == Mode::scratch ? FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE : 0, nullptr);
+  if (opened == INVALID_HANDLE_VALUE) fail_to(reading ? "open" : "create", path_);
+  handle_ = reinterpret_cast<std::intptr_t>(opened);
+}
+
+File::~File() {
+  CloseHandle(to_handle(handle_));
+}
+
+FileInfo File::info() const {
+  BY_HANDLE_FILE_INFORMATION data{};
+  if (GetFileInformationByHandle(to_handle(handle_), &data) == 0) fail_to("read", path_);
+  return to_info(data);
+}
+
+void File::read_at(std::uint64_t offset, std::span<char> buffer) const {
+  while (!buffer.empty()) {
+    OVERLAPPED position = at(offset);
+    DWORD count = 0;
+    const auto size = static_cast<DWORD>(std::min(buffer.size(), kLargestTransfer));
+    if (ReadFile(to_handle(handle_), buffer.data(), size, &count, &position) == 0 &&
+        GetLastError() != ERROR_HANDLE_EOF) {
+      fail_to("read", path_);
+    }
+    if (count == 0) fail("{} changed while it was being read", to_text(path_));
+    buffer = buffer.subspan(count);
+    offset += count;
+  }
+}
+
+void File::write_at(std::uint64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    OVERLAPPED position = at(offset);
+    DWORD count = 0;
+    const std::string_view part = bytes.substr(0, kLargestTransfer);
+    if (WriteFile(to_handle(handle_), part.data(), static_cast<DWORD>(part.size()), &count,
+                  &position) == 0) {
+      fail_to("write", path_);
+    }
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+std::optional<FileInfo> file_info(const Path& path) {
+  const auto data = query(path);
+  return data ? std::optional(to_info(*data)) : std::nullopt;
+}
+
+std::vector<FolderEntry> list_folder(const Path& folder) {
+  std::wstring pattern = long_path(folder);
+  pattern += pattern.ends_with(L'\\') ? L"*" : L"\\*";
+  WIN32_FIND_DATAW data{};
+  HANDLE search = FindFirstFileW(pattern.c_str(), &data);
+  if (search == INVALID_HANDLE_VALUE) return {};
+  const std::unique_ptr<void, decltype(&FindClose)> closer(search, FindClose);
+  std::vector<FolderEntry> entries;
+  for (bool more = true; more; more = FindNextFileW(search, &data) != 0) {
+    std::string name = from_wide(data.cFileName);
+    if (name == "." || name == "..") continue;
+    // Other reparse points, such as OneDrive's, are ordinary files and folders.
+    const bool is_link = (data.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&
+                         IsReparseTagNameSurrogate(data.dwReserved0) != 0;
+    entries.push_back(
+        {std::move(name), (data.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0, is_link});
+  }
+  return entries;
+}
+
+bool is_same_file(const Path& a, const Path& b) {
+  const auto x = query(a);
+  const auto y = query(b);
+  return x && y &&
+         std::tie(x->dwVolumeSerialNumber, x->nFileIndexHigh, x->nFileIndexLow) ==
+             std::tie(y->dwVolumeSerialNumber, y->nFileIndexHigh, y->nFileIndexLow);
+}
+
+Path absolute_path(const Path& path) {
+  const std::wstring name = path.empty() ? L"." : path.native();
+  std::wstring full(GetFullPathNameW(name.c_str(), 0, nullptr, nullptr), L'\0');
+  full.resize(
+      GetFullPathNameW(name.c_str(), static_cast<DWORD>(full.size()), full.data(), nullptr));
+  return full;
+}
+
+void make_folders(const Path& folder) {
+  if (is_folder(folder)) return;
+  const Path full = absolute_path(folder);
+  if (full.has_relative_path() && !file_info(full.parent_path())) make_folders(full.parent_path());
+  if (CreateDirectoryW(long_path(full).c_str(), nullptr) != 0) return;
+  const DWORD code = GetLastError();
+  if (!is_folder(folder)) fail_to("create the folder", folder, code);
+}
+
+void move_file(const Path& from, const Path& to) {
+  // Virus scanners hold new files for a moment.
+  constexpr int kAttempts = 10;
+  for (int attempt = 1;
+       MoveFileExW(long_path(from).c_str(), long_path(to).c_str(), MOVEFILE_REPLACE_EXISTING) == 0;
+       ++attempt) {
+    const DWORD code = GetLastError();
+    const bool held = code == ERROR_SHARING_VIOLATION || code == ERROR_ACCESS_DENIED;
+    if (!held || attempt == kAttempts) fail_to("replace", to, code);
+    Sleep(100);
+  }
+}
+
+bool try_remove(const Path& path) {
+  const std::wstring name = long_path(path);
+  return DeleteFileW(name.c_str()) != 0 || RemoveDirectoryW(name.c_str()) != 0;
+}
+
+void copy_permissions(const Path& /*from*/, const Path& /*to*/) {
+  // A new file inherits its folder's access list.
+}
+
+}  // namespace wheelrepair

@@ -1,0 +1,31 @@
+// Paths and lists as users write them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/system.hpp"
+#include "base/text.hpp"
+#include "wheelrepair/wheelrepair.hpp"
+
+namespace wheelrepair {
+
+/// Drops quotes, outer spaces and a trailing separator, and takes either kind of slash.
+Path clean_path(std::string_view text);
+/// The items of PATH or of a list option; a separator inside double quotes is text.
+Strings split_list(std::string_view text);
+/// A variable's value, whatever the case of its name; empty if unset.
+std::string variable(const Environment& environment, std::string_view name);
+
+bool is_folder(const Path& path);
+std::string file_name(const Path& path);
+/// What exists at `pattern` below `root`, highest version first. Letter case is ignored.
+std::vector<Path> glob(const Path& root, std::string_view pattern);
+/// Expands `*` and `?` in any part of a path, as cmd.exe does not. Sorted.
+std::vector<Path> expand_wildcards(const Path& pattern);
+/// The files below `folder`, as sorted relative paths. Links to folders are not followed.
+Strings list_tree(const Path& folder);
+
+}  // namespace wheelrepair

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "base/source.hpp"
+
+namespace wheelrepair {
+
+/// A name in `folder` that no other run is using, and that no `*.whl` pattern matches.
+Path temporary_name(const Path& folder);
+
+/// A file that appears whole, by rename, or not at all.
+class PendingFile {
+ public:
+  /// Also removes what killed runs left in the destination's folder.
+  explicit PendingFile(Path destination);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  [[nodiscard]] const File& file() const { return file_; }
+  void commit();
+
+ private:
+  Path destination_;
+  File file_;
+  bool committed_ = false;
+};
+
+/// Writes all of `source` into `file`, from `start`.
+void copy_into(Source& source, const File& file, std::uint64_t start = 0);
+
+}  // namespace wheelrepair
