@@ -1,0 +1,82 @@
+// The headers of a PE file. Fields keep the names of Microsoft's "PE Format" specification.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/source.hpp"
+#include "base/version.hpp"
+
+namespace wheelrepair::pe {
+
+/// A run of bytes, in the file or in the loaded image.
+struct Range {
+  std::uint64_t start = 0;
+  std::uint64_t size = 0;
+
+  [[nodiscard]] std::uint64_t end() const { return start + size; }
+  [[nodiscard]] bool holds(std::uint64_t at) const { return at >= start && at - start < size; }
+};
+
+enum class Directory : std::uint8_t {
+  exports = 0,
+  imports = 1,
+  resources = 2,
+  certificates = 4,  ///< The only one given as a file offset.
+  debug = 6,
+  load_config = 10,
+  bound_imports = 11,
+  delay_imports = 13,
+  clr = 14,
+};
+
+struct Section {
+  static constexpr std::uint64_t kHeaderSize = 40;
+
+  std::string Name;
+  std::uint64_t VirtualSize = 0;
+  std::uint64_t VirtualAddress = 0;
+  std::uint64_t SizeOfRawData = 0;
+  std::uint64_t PointerToRawData = 0;
+  std::uint32_t Characteristics = 0;
+  std::uint64_t header_offset = 0;
+
+  /// The bytes of the file that are loaded.
+  [[nodiscard]] Range data() const;
+};
+
+struct Image {
+  std::uint16_t Machine = 0;
+  unsigned pointer_size = 8;
+  Version linker;
+  Version subsystem;
+  std::uint64_t ImageBase = 0;
+  std::uint64_t SectionAlignment = 0;
+  std::uint64_t FileAlignment = 0;
+  std::uint64_t SizeOfImage = 0;
+  std::uint64_t SizeOfHeaders = 0;
+  std::uint32_t CheckSum = 0;
+  std::array<Range, 16> directories{};
+  std::vector<Section> sections;
+
+  std::uint64_t coff_offset = 0;
+  std::uint64_t optional_offset = 0;
+  std::uint64_t directories_offset = 0;
+  std::uint64_t section_table_end = 0;
+
+  [[nodiscard]] Range directory(Directory which) const;
+  [[nodiscard]] std::uint64_t directory_entry_offset(Directory which) const;
+  [[nodiscard]] std::uint64_t checksum_offset() const { return optional_offset + 64; }
+  /// The file offset of `size` bytes at `rva`. Throws Error if the file does not hold them.
+  [[nodiscard]] std::uint64_t offset_of(std::uint64_t rva, std::uint64_t size = 1) const;
+  /// Where the sections end and any overlay starts.
+  [[nodiscard]] std::uint64_t raw_end() const;
+};
+
+/// Throws Error unless the headers are sound and the file holds every section.
+Image read_image(Source& source);
+
+}  // namespace wheelrepair::pe

@@ -1,0 +1,316 @@
+// A new name is usually longer than the old one: "zlib.dll" becomes "zlib-<32 digits>.dll". So it
+// is stored elsewhere, and the table entry is pointed at it. No address in the image ever moves.
+//
+//   headers | .text | .rdata  slack | .reloc | new section | overlay | signature
+//          ^ grows if the section      ^ first      ^ if the slack  ^ moves   ^ dropped
+//            table is full               choice       is too small
+//
+// What inserting bytes does move is file offsets, so those are all rewritten.
+#include "pe/patch.hpp"
+
+#include <bit>
+#include <optional>
+
+#include "base/error.hpp"
+
+namespace wheelrepair::pe {
+namespace {
+
+constexpr std::uint32_t kCode = 0x20 | 0x20000000;
+constexpr std::uint32_t kDiscardable = 0x02000000;
+constexpr std::uint32_t kReadOnlyData = 0x40 | 0x40000000;
+constexpr std::uint64_t kExportHeaderSize = 40;
+constexpr std::uint64_t kDebugEntrySize = 28;
+constexpr std::uint64_t kLargestAlignment = 0x10000;
+
+class Planner {
+ public:
+  Planner(Source& source, const Binary& binary, const Edits& edits)
+      : source_(source), binary_(binary), image_(binary.image), edits_(edits) {}
+
+  Patch plan() {
+    collect_names();
+    collect_forwarders();
+    if (!place_in_slack()) place_in_new_section();
+    point_to_blobs();
+    if (edits_.clear_load_flags && binary_.load_flags_offset != 0) {
+      set(binary_.load_flags_offset, 0, 2);
+    }
+    drop_directory(Directory::bound_imports);
+    drop_signature();
+    if (image_.CheckSum != 0) set(image_.checksum_offset(), 0);
+    return finish();
+  }
+
+ private:
+  /// New bytes that need an address, and the 32-bit fields that point into them.
+  struct Blob {
+    std::string bytes;
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> pointers;  // File offset, addend.
+    std::uint64_t rva = 0;
+  };
+
+  void set(std::uint64_t offset, std::uint64_t value, unsigned width = 4) {
+    if (value >> (8 * width) != 0) fail("too large to be patched");
+    splices_.push_back({offset, width, little_endian(value, width)});
+  }
+
+  bool is_zero(Range range) {
+    return source_.read(range.start, range.size).find_first_not_of('\0') == std::string::npos;
+  }
+
+  void collect_names() {
+    for (const Link& link : binary_.links) {
+      const std::string name = edits_.renamed(link.dll);
+      if (link.kind == EdgeKind::forwarder || name == link.dll) continue;
+      blobs_.push_back({name + '\0', {{link.name_pointer_offset, link.name_pointer_base}}});
+    }
+  }
+
+  // The loader knows a forwarder by its text lying inside the export directory. Stretching the
+  // directory would swallow exported data, so its header moves, together with all such texts.
+  void collect_forwarders() {
+    const std::vector<Forwarder>& forwarders = binary_.exports.forwarders;
+    const auto is_renamed = [&](const Forwarder& f) { return edits_.renamed(f.dll()) != f.dll(); };
+    if (std::ranges::none_of(forwarders, is_renamed)) return;
+    const std::uint64_t entry = image_.directory_entry_offset(Directory::exports);
+    const std::uint64_t header = image_.offset_of(image_.directory(Directory::exports).start);
+    Blob blob{source_.read(header, kExportHeaderSize), {{entry, 0}}};
+    for (const Forwarder& forwarder : forwarders) {
+      std::string module = forwarder.module;
+      if (is_renamed(forwarder)) {
+        module = edits_.renamed(forwarder.dll());
+        // The loader adds ".dll" only to a name without a dot.
+        const bool implied = forwarder.module != forwarder.dll() && iends_with(module, ".dll");
+        if (implied && !contains(stem_of(module), ".")) module.resize(stem_of(module).size());
+      }
+      blob.pointers.emplace_back(forwarder.entry_offset, blob.bytes.size());
+      blob.bytes += module + '.' + forwarder.symbol + '\0';
+    }
+    set(entry + 4, blob.bytes.size());
+    blobs_.push_back(std::move(blob));
+  }
+
+  /// How large a section may become without taking more of the file or of the address space.
+  std::uint64_t capacity(std::size_t index) {
+    const Section& section = image_.sections[index];
+    const bool plain_data =
+        (section.Characteristics & (kReadOnlyData | kCode | kDiscardable)) == kReadOnlyData;
+    // Resource editors rebuild their section from its tree alone.
+    if (!plain_data || section.VirtualSize == 0 || section.Name == ".rsrc") return 0;
+    const bool is_last = index + 1 == image_.sections.size();
+    const std::uint64_t next =
+        is_last ? image_.SizeOfImage : image_.sections[index + 1].VirtualAddress;
+    if (next < section.VirtualAddress) return 0;
+    const std::uint64_t size = std::min({section.SizeOfRawData, next - section.VirtualAddress,
+                                         section.VirtualSize + kLargestAlignment});
+    if (size <= section.VirtualSize) return 0;
+    return is_zero({section.PointerToRawData + section.VirtualSize, size - section.VirtualSize})
+               ? size
+               : 0;
+  }
+
+  bool place_in_slack() {
+    std::vector<Splice> writes;
+    std::vector<bool> placed(blobs_.size());
+    for (std::size_t s = 0; s < image_.sections.size() && has(placed, false); ++s) {
+      const Section& section = image_.sections[s];
+      const std::uint64_t room = capacity(s);
+      std::uint64_t size = section.VirtualSize;
+      for (std::size_t b = 0; b < blobs_.size(); ++b) {
+        Blob& blob = blobs_[b];
+        // One zero stays in between: the section's last string may rely on it.
+        const std::uint64_t start = align_up(size + 1, 4);
+        if (placed[b] || start + blob.bytes.size() > room) continue;
+        placed[b] = true;
+        blob.rva = section.VirtualAddress + start;
+        writes.push_back({section.PointerToRawData + start, blob.bytes.size(), blob.bytes});
+        size = start + blob.bytes.size();
+      }
+      if (size != section.VirtualSize) {
+        writes.push_back({section.header_offset + 8, 4, little_endian(size, 4)});
+      }
+    }
+    if (has(placed, false)) return false;
+    splices_.insert(splices_.end(), writes.begin(), writes.end());
+    return true;
+  }
+
+  /// The number of bytes that must be inserted after the headers for one more section header.
+  std::uint64_t header_growth() {
+    const std::uint64_t table_end = image_.section_table_end;
+    for (const Section& section : image_.sections) {
+      if (section.SizeOfRawData != 0 && section.PointerToRawData < image_.SizeOfHeaders) {
+        fail("malformed: a section overlaps the headers");
+      }
+    }
+    if (table_end > image_.SizeOfHeaders) fail("malformed: the section table leaves the headers");
+    const std::uint64_t room = std::min(image_.SizeOfHeaders - table_end, Section::kHeaderSize);
+    const bool holds_bound_imports = image_.directory(Directory::bound_imports).holds(table_end);
+    if (!holds_bound_imports && !is_zero({table_end, room})) {
+      fail("no room for another section: the headers hold other data");
+    }
+    const std::uint64_t growth = align_up(Section::kHeaderSize - room, image_.FileAlignment);
+    if (growth != 0 && image_.SizeOfHeaders + growth > image_.sections.front().VirtualAddress) {
+      fail("no room for another section: the headers are full");
+    }
+    return growth;
+  }
+
+  void place_in_new_section() {
+    if (!std::has_single_bit(image_.FileAlignment) || image_.FileAlignment > kLargestAlignment ||
+        image_.SectionAlignment < 0x1000 || image_.sections.empty()) {
+      fail("no section can be added: its alignments are unusual");
+    }
+    const Section& last = image_.sections.back();
+    const std::uint64_t last_end =
+        last.VirtualAddress + (last.VirtualSize != 0 ? last.VirtualSize : last.SizeOfRawData);
+    const std::uint64_t rva = align_up(last_end, image_.SectionAlignment);
+    std::string content;
+    for (Blob& blob : blobs_) {
+      content.resize(align_up(content.size(), 4));
+      blob.rva = rva + content.size();
+      content += blob.bytes;
+    }
+
+    const std::uint64_t growth = header_growth();
+    const std::uint64_t raw_end = image_.raw_end();
+    const std::uint64_t raw_size = align_up(content.size(), image_.FileAlignment);
+    const std::uint64_t pointer = align_up(raw_end + growth, image_.FileAlignment);
+    std::string header(".dllname");
+    for (const std::uint64_t field : {std::uint64_t{content.size()}, rva, raw_size, pointer}) {
+      header += little_endian(field, 4);
+    }
+    header += std::string(12, '\0') + little_endian(kReadOnlyData, 4);
+    const std::uint64_t replaced =
+        std::min(image_.SizeOfHeaders - image_.section_table_end, Section::kHeaderSize);
+    header.resize(replaced + growth);
+    splices_.push_back({image_.section_table_end, replaced, header});
+
+    const std::uint64_t optional = image_.optional_offset;
+    set(image_.coff_offset + 2, image_.sections.size() + 1, 2);
+    set(optional + 8, (source_.u32(optional + 8) + raw_size) & 0xffffffff);
+    set(optional + 56, align_up(rva + content.size(), image_.SectionAlignment));
+    set(optional + 60, image_.SizeOfHeaders + growth);
+
+    content.resize(raw_size);
+    content.insert(0, pointer - raw_end - growth, '\0');
+    move_file_offsets(growth, content.size());
+    splices_.push_back({raw_end, 0, content});
+  }
+
+  void move_file_offsets(std::uint64_t header_growth, std::uint64_t overlay_shift) {
+    const std::uint64_t raw_end = image_.raw_end();
+    const auto move = [&](std::uint64_t field) {
+      const std::uint64_t old = source_.u32(field);
+      if (old < image_.SizeOfHeaders || old >= source_.size()) return;
+      set(field, old + header_growth + (old >= raw_end ? overlay_shift : 0));
+    };
+    move(image_.coff_offset + 8);  // PointerToSymbolTable
+    for (const Section& section : image_.sections) {
+      // PointerToRawData, PointerToRelocations, PointerToLinenumbers
+      for (const unsigned field : {20U, 24U, 28U}) move(section.header_offset + field);
+    }
+    const Range debug = image_.directory(Directory::debug);
+    for (std::uint64_t at = 0; at + kDebugEntrySize <= debug.size; at += kDebugEntrySize) {
+      move(image_.offset_of(debug.start + at, kDebugEntrySize) + 24);  // PointerToRawData
+    }
+  }
+
+  void point_to_blobs() {
+    for (const Blob& blob : blobs_) {
+      for (const auto& [field, addend] : blob.pointers) set(field, blob.rva + addend);
+    }
+  }
+
+  void drop_directory(Directory which) {
+    if (image_.directory(which).start == 0) return;
+    splices_.push_back({image_.directory_entry_offset(which), 8, std::string(8, '\0')});
+  }
+
+  void drop_signature() {
+    drop_directory(Directory::certificates);
+    const Range signature = image_.directory(Directory::certificates);
+    if (signature.start >= image_.raw_end() && signature.end() == source_.size()) {
+      splices_.push_back({signature.start, signature.size, ""});
+    }
+  }
+
+  Patch finish() {
+    std::ranges::stable_sort(splices_, {}, &Splice::offset);
+    Patch patch{.size = source_.size(),
+                .checksum_offset = image_.CheckSum != 0 ? image_.checksum_offset() : 0};
+    std::uint64_t end = 0;
+    for (const Splice& splice : splices_) {
+      if (splice.offset < end) fail("malformed: its tables overlap");
+      end = splice.offset + splice.removed;
+      patch.size += splice.inserted.size() - splice.removed;
+    }
+    patch.splices = std::move(splices_);
+    return patch;
+  }
+
+  Source& source_;
+  const Binary& binary_;
+  const Image& image_;
+  const Edits& edits_;
+  std::vector<Blob> blobs_;
+  std::vector<Splice> splices_;
+};
+
+/// The sum of the 16-bit words of bytes that start at `offset` of the file.
+std::uint64_t word_sum(std::uint64_t offset, std::string_view bytes) {
+  std::array<std::uint64_t, 2> sums{};
+  std::size_t i = 0;
+  for (; i + 1 < bytes.size(); i += 2) {
+    sums[0] += static_cast<unsigned char>(bytes[i]);
+    sums[1] += static_cast<unsigned char>(bytes[i + 1]);
+  }
+  if (i < bytes.size()) sums[0] += static_cast<unsigned char>(bytes[i]);
+  return offset % 2 == 0 ? sums[0] + (sums[1] << 8) : sums[1] + (sums[0] << 8);
+}
+
+}  // namespace
+
+std::string Edits::renamed(const std::string& dll) const {
+  const auto found = renames.find(lower(dll));
+  return found == renames.end() ? dll : found->second;
+}
+
+Patch plan_patch(Source& source, const Binary& binary, const Edits& edits) {
+  return Planner(source, binary, edits).plan();
+}
+
+void write_patched(Source& source, const Patch& patch, const PositionedSink& write) {
+  std::uint64_t written = 0;
+  std::uint64_t sum = 0;
+  const Sink emit = [&](std::string_view bytes) {
+    write(written, bytes);
+    if (patch.checksum_offset != 0) sum += word_sum(written, bytes);
+    written += bytes.size();
+  };
+  std::uint64_t read = 0;
+  for (const Splice& splice : patch.splices) {
+    source.stream(read, splice.offset - read, emit);
+    emit(splice.inserted);
+    read = splice.offset + splice.removed;
+  }
+  source.stream(read, source.size() - read, emit);
+  if (patch.checksum_offset == 0) return;
+  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
+  write(patch.checksum_offset, little_endian(sum + written, 4));
+}
+
+void reread_patched(Source& patched, const Binary& original, const Edits& edits) {
+  const LinkTables tables = read_link_tables(patched, read_image(patched));
+  const auto same = [&](const Link& before, const Link& after) {
+    return before.kind == after.kind && iequals(edits.renamed(before.dll), after.dll) &&
+           before.symbols == after.symbols;
+  };
+  if (!std::ranges::equal(original.links, tables.links, same) ||
+      tables.exports.name_hashes != original.exports.name_hashes) {
+    fail("it cannot be patched: its tables would not survive");
+  }
+}
+
+}  // namespace wheelrepair::pe
