@@ -1,0 +1,49 @@
+// The code that makes bundled DLLs reachable when a package is imported.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace wheelrepair::python {
+
+/// The delvewheel release whose markers and layout are kept. Freezers read it from the snippet.
+constexpr std::string_view kProtocolVersion = "1.12.1";
+
+/// What the snippet does. Paths are relative to site-packages; DLLs come before their importers.
+struct Loader {
+  Strings folders;  ///< Given to os.add_dll_directory.
+  Strings preload;
+  /// Loaded where registering folders does not work: before Python 3.8, and conda's before 3.10.
+  Strings legacy_preload;
+};
+
+/// What a Python file does about DLLs.
+struct SourceFacts {
+  std::string snippet;              ///< Ours or delvewheel's, with its markers.
+  bool has_placeholder = false;     ///< A `# delvewheel: patch` line.
+  bool loads_dlls_itself = false;   ///< Outside any snippet.
+  bool declares_namespace = false;  ///< In the manner of pkgutil or pkg_resources.
+
+  bool operator==(const SourceFacts&) const = default;
+};
+
+SourceFacts inspect_source(std::string_view source);
+bool snippet_registers(std::string_view snippet, std::string_view folder);
+/// Whether a DLL with this file name is preloaded, from whichever folder.
+bool snippet_preloads(std::string_view snippet, std::string_view dll);
+
+/// With LF line ends, for a file that lies `depth` folders below site-packages.
+std::string make_snippet(const Loader& loader, std::size_t depth);
+
+/// An `__init__.py` that takes the place of the extension module `file` in its parent folder, and
+/// hands over to it. It gives the snippet a home where the module has no package.
+std::string make_shim(std::string_view file);
+
+/// Puts `snippet` in place of an earlier one, else of each placeholder if `at_placeholders`, else
+/// after the prologue. It takes the file's line ends, and the file's other bytes stay.
+std::string insert_snippet(std::string_view source, std::string_view snippet, bool at_placeholders);
+
+}  // namespace wheelrepair::python
