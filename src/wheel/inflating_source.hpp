@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/source.hpp"
+
+namespace wheelrepair {
+
+/// Random access to a deflate stream, in a few megabytes whatever its size.
+///
+/// It inflates only as far as is read, and shows each byte to `tap` once, in order. That way one
+/// pass both reads a DLL's tables and hashes it. A step back is served from the latest blocks, or
+/// else inflated again from the nearest saved state.
+class InflatingSource final : public Source {
+ public:
+  InflatingSource(std::unique_ptr<Source> compressed, std::uint64_t size, Sink tap = {});
+  InflatingSource(const InflatingSource&) = delete;
+  InflatingSource& operator=(const InflatingSource&) = delete;
+  ~InflatingSource() override;
+
+  /// Inflates the rest for `tap`. Throws Error unless the stream ends at the declared size.
+  void finish();
+
+ private:
+  struct Cursor;
+  struct Block {
+    std::uint64_t index = 0;
+    std::string bytes;
+  };
+
+  std::string_view view(std::uint64_t offset, std::uint64_t wanted) override;
+  void load(std::uint64_t index, std::string& bytes);
+  void advance_front(std::string& bytes);
+  void inflate_block(Cursor& cursor, std::string& bytes);
+  std::size_t inflate(Cursor& cursor, std::string& bytes);
+
+  std::unique_ptr<Source> compressed_;
+  Sink tap_;
+  std::unique_ptr<Cursor> front_;
+  std::unique_ptr<Cursor> replay_;
+  std::vector<std::unique_ptr<Cursor>> checkpoints_;
+  std::uint64_t checkpoint_stride_;
+  std::uint64_t replayed_blocks_ = 0;
+  std::vector<Block> recent_;  ///< The latest first.
+};
+
+}  // namespace wheelrepair

@@ -1,0 +1,223 @@
+#include "wheel/inventory.hpp"
+
+#include <numeric>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "base/paths.hpp"
+#include "base/progress.hpp"
+#include "pe/mentions.hpp"
+
+namespace wheelrepair {
+namespace {
+
+bool less_ignoring_case(std::string_view a, std::string_view b) {
+  return std::ranges::lexicographical_compare(a, b,
+                                              [](char x, char y) { return lower(x) < lower(y); });
+}
+
+bool is_binary_name(std::string_view name) {
+  // macOS's zip adds a "._name" twin, which is no binary.
+  return (iends_with(name, ".dll") || iends_with(name, ".pyd") || iends_with(name, ".exe")) &&
+         !name_of(name).starts_with("._");
+}
+
+void require_package_folder(const Path& path) {
+  const auto holds = [&](std::string_view pattern) { return !glob(path, pattern).empty(); };
+  if (!holds("__init__.*") && (holds("*.whl") || holds("*.dist-info") || !holds("*"))) {
+    throw Error("this folder is not a package",
+                "name the wheels in it (DIR/*.whl), or one package's folder (site-packages/torch)");
+  }
+}
+
+void index_members(Inventory& inventory) {
+  const auto name = [&](std::size_t i) -> std::string_view { return inventory.members[i].name; };
+  std::vector<std::size_t>& order = inventory.name_order;
+  order.resize(inventory.members.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::stable_sort(order, less_ignoring_case, name);
+  const auto twin = std::ranges::adjacent_find(order, iequals, name);
+  if (twin != order.end()) {
+    fail("duplicate members: {} and {} are one file on Windows", name(twin[0]), name(twin[1]));
+  }
+  for (const std::size_t i : order) {
+    if (!is_binary_name(name(i))) continue;
+    inventory.binaries[i] = {};
+    if (site_path(name(i))) inventory.binaries_by_name.emplace(lower(name_of(name(i))), i);
+  }
+}
+
+void locate_dist_info(Inventory& inventory) {
+  std::set<std::string> found;
+  for (const Member& member : inventory.members) {
+    const std::size_t slash = member.name.find('/');
+    const std::string_view top = std::string_view(member.name).substr(0, slash);
+    if (slash != std::string::npos && iends_with(top, ".dist-info")) found.emplace(top);
+  }
+  if (found.size() > 1) {
+    fail("has more than one .dist-info folder: {}", join({found.begin(), found.end()}, ", "));
+  }
+  if (found.empty() && inventory.wheel != nullptr) {
+    throw Error(
+        "has no .dist-info folder at its top",
+        "if it was zipped by hand, zip the contents of the folder and not the folder itself");
+  }
+  if (!found.empty()) inventory.dist_info = *found.begin();
+}
+
+void read_metadata(Inventory& inventory) {
+  if (const auto metadata = inventory.find_in_dist_info("METADATA")) {
+    inventory.required_projects = required_projects(inventory.read_text(*metadata));
+  }
+  if (const auto version = inventory.find("torch/version.py")) {
+    inventory.torch_cuda = torch_cuda_version(inventory.read_text(*version));
+  }
+  if (inventory.wheel != nullptr) return;
+  inventory.distribution = inventory.dist_info.empty()
+                               ? file_name(inventory.path)
+                               : inventory.dist_info.substr(0, inventory.dist_info.find('-'));
+  if (const auto wheel = inventory.find_in_dist_info("WHEEL")) {
+    for (const std::string& tag : header_values(inventory.read_text(*wheel), "Tag")) {
+      inventory.tags.add(tag);
+    }
+  }
+}
+
+void scan_member(Inventory& inventory, std::size_t index, ScanDepth depth, Progress& progress) {
+  Member& member = inventory.members[index];
+  const auto binary = inventory.binaries.find(index);
+  const bool is_binary = binary != inventory.binaries.end();
+  const auto python = inventory.python_files.find(index);
+
+  const auto inspect = [&](Source& source) {
+    if (python != inventory.python_files.end()) {
+      python->second = python::inspect_source(read_text(source));
+    }
+    if (!is_binary) return;
+    try {
+      binary->second.binary = std::make_shared<const pe::Binary>(pe::read_binary(source));
+    } catch (const Error& error) {
+      binary->second.defect = error.what();  // It matters only if something loads it.
+    }
+  };
+
+  const bool wants_mentions = depth.mentions && is_binary;
+  if (!depth.verify && !wants_mentions) {
+    if (is_binary || python != inventory.python_files.end()) {
+      inspect(*inventory.container->open(index));
+    }
+    progress.advance(member.size);
+    return;
+  }
+  Hasher hasher;
+  pe::MentionScanner mentions;
+  inventory.container->read_through(index, inspect, [&](std::string_view bytes) {
+    if (depth.verify) hasher.update(bytes);
+    if (wants_mentions) mentions.feed(bytes);
+    progress.advance(bytes.size());
+  });
+  if (depth.verify) member.sha256 = hasher.finish();
+  if (wants_mentions && binary->second.binary) {
+    binary->second.mentions = mentions.finish(*binary->second.binary);
+  }
+}
+
+/// Where no tag says so, the architecture and the interpreter are those of the binaries.
+void infer_platform(Inventory& inventory) {
+  std::optional<Arch> arch = inventory.tags.arch();
+  for (const std::string_view extension : {".pyd", ".dll"}) {
+    for (const auto& [name, index] : inventory.binaries_by_name) {
+      const auto& binary = inventory.binaries.at(index).binary;
+      if (!binary || !name.ends_with(extension)) continue;
+      if (!arch) arch = binary->arch;
+      for (const pe::Link& link : binary->links) {
+        if (!inventory.tags.pythons.empty() || !matches("python3?*.dll", link.dll)) continue;
+        const std::string abi = "cp" + lower(stem_of(link.dll)).substr(6);
+        inventory.tags.add(fmt::format("{}-{}-any", trim(abi, "t"), abi));
+      }
+    }
+  }
+  inventory.arch = arch.value_or(Arch::x64);
+}
+
+}  // namespace
+
+std::optional<std::string_view> site_path(std::string_view member_name) {
+  const std::size_t slash = member_name.find('/');
+  if (slash == std::string_view::npos) return member_name;
+  const std::string_view top = member_name.substr(0, slash);
+  if (iends_with(top, ".dist-info")) return std::nullopt;
+  if (!iends_with(top, ".data") || !contains(top, "-")) return member_name;
+  const std::string_view rest = member_name.substr(slash + 1);
+  if (rest.starts_with("purelib/") || rest.starts_with("platlib/")) return rest.substr(8);
+  return std::nullopt;
+}
+
+std::string_view site_folder(std::string_view member_name) {
+  return folder_of(site_path(member_name).value_or(member_name));
+}
+
+std::optional<std::size_t> Inventory::find(std::string_view name) const {
+  const auto found =
+      std::ranges::lower_bound(name_order, name, less_ignoring_case,
+                               [&](std::size_t i) -> std::string_view { return members[i].name; });
+  if (found == name_order.end() || !iequals(members[*found].name, name)) return std::nullopt;
+  return *found;
+}
+
+std::optional<std::size_t> Inventory::find_in_dist_info(std::string_view name) const {
+  return dist_info.empty() ? std::nullopt : find(in_folder(dist_info, name));
+}
+
+std::string Inventory::read_text(std::size_t member) const {
+  return about(members[member].name,
+               [&] { return wheelrepair::read_text(*container->open(member)); });
+}
+
+Inventory open_inventory(const Path& path) {
+  Inventory inventory;
+  if (is_folder(path)) {
+    require_package_folder(path);
+    inventory.path = package_folder(path);
+    inventory.container = std::make_shared<FolderContainer>(inventory.path);
+  } else {
+    WheelName name = WheelName::parse(file_name(path));
+    auto wheel = std::make_shared<WheelContainer>(path);
+    inventory.path = path;
+    inventory.distribution = std::move(name.distribution);
+    inventory.tags = std::move(name.tags);
+    inventory.wheel = wheel.get();
+    inventory.container = std::move(wheel);
+  }
+  for (Container::Entry& entry : inventory.container->list()) {
+    inventory.members.push_back({std::move(entry.name), entry.size, {}});
+  }
+  index_members(inventory);
+  locate_dist_info(inventory);
+  read_metadata(inventory);
+  return inventory;
+}
+
+void scan(Inventory& inventory, ScanDepth depth, const Options& options) {
+  std::vector<std::uint64_t> sizes;
+  for (const Member& member : inventory.members) {
+    const std::string_view path = site_path(member.name).value_or("");
+    if (depth.all_python ? iends_with(path, ".py")
+                         : iequals(path.substr(path.find('/') + 1), "__init__.py")) {
+      inventory.python_files[sizes.size()] = {};
+    }
+    sizes.push_back(member.size);
+  }
+  Progress progress(options, depth.verify ? "Verifying" : "Reading",
+                    std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
+  for_each_largest_first(sizes, options.jobs, [&](std::size_t i) {
+    about(inventory.members[i].name, [&] { scan_member(inventory, i, depth, progress); });
+  });
+  std::erase_if(inventory.python_files,
+                [](const auto& file) { return file.second == python::SourceFacts(); });
+  infer_platform(inventory);
+}
+
+}  // namespace wheelrepair

@@ -1,0 +1,73 @@
+// What a wheel or a package folder holds.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pe/binary.hpp"
+#include "python/snippet.hpp"
+#include "wheel/container.hpp"
+#include "wheel/metadata.hpp"
+#include "wheelrepair/wheelrepair.hpp"
+
+namespace wheelrepair {
+
+struct Member {
+  std::string name;
+  std::uint64_t size = 0;
+  std::string sha256;  ///< Only if the scan verified.
+};
+
+/// A .pyd, .dll or .exe member.
+struct BinaryMember {
+  std::shared_ptr<const pe::Binary> binary;  ///< Null if it cannot be read.
+  std::string defect;                        ///< Why not.
+  Strings mentions;
+};
+
+/// Where a member is installed, relative to site-packages; unset for scripts, headers and data.
+std::optional<std::string_view> site_path(std::string_view member_name);
+/// The folder of the above, for a member that has one.
+std::string_view site_folder(std::string_view member_name);
+
+struct Inventory {
+  Path path;
+  std::shared_ptr<const Container> container;
+  const WheelContainer* wheel = nullptr;  ///< Null for a folder.
+  std::vector<Member> members;
+
+  std::string distribution;
+  std::string dist_info;  ///< Empty for a folder that pip did not install.
+  Tags tags;
+  Arch arch = Arch::x64;
+  Strings required_projects;
+  std::optional<Version> torch_cuda;
+
+  std::map<std::size_t, BinaryMember> binaries;
+  std::map<std::size_t, python::SourceFacts> python_files;  ///< Those with anything of note.
+  /// Of the binaries that are installed in site-packages, by file name in lower case.
+  std::multimap<std::string, std::size_t> binaries_by_name;
+  std::vector<std::size_t> name_order;
+
+  /// Ignores letter case.
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+  [[nodiscard]] std::optional<std::size_t> find_in_dist_info(std::string_view name) const;
+  [[nodiscard]] std::string read_text(std::size_t member) const;
+};
+
+/// Lists the members and reads the metadata. Throws Error if this is no sound wheel.
+Inventory open_inventory(const Path& path);
+
+struct ScanDepth {
+  bool verify = false;      ///< Read every member to its end, check its CRC and hash it.
+  bool mentions = false;    ///< Look for DLL names in binaries' data.
+  bool all_python = false;  ///< Else only the `__init__.py` of top-level packages.
+};
+
+/// Reads the members, each in one pass, on all threads.
+void scan(Inventory& inventory, ScanDepth depth, const Options& options);
+
+}  // namespace wheelrepair

@@ -1,0 +1,201 @@
+// One libzip handle serves all threads, so the directory is in memory once. Its lock covers only
+// the copying of compressed bytes; inflating happens outside.
+#include "wheel/zip_reader.hpp"
+
+#include <cstring>
+#include <mutex>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/parallel.hpp"
+#include "wheel/zip_callback.hpp"
+
+namespace wheelrepair {
+namespace {
+
+/// The archive's bytes, for libzip.
+class Input {
+ public:
+  explicit Input(const Path& path)
+      : file_(std::make_shared<File>(path, File::Mode::read)),
+        small_reads_(file_, 0, file_->info().size) {}
+
+  std::exception_ptr& failure() { return failure_; }
+
+  zip_int64_t handle(zip_source_cmd_t command, void* data, zip_uint64_t length) {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      case ZIP_SOURCE_OPEN:
+        return 0;
+      case ZIP_SOURCE_STAT:
+        static_cast<zip_stat_t*>(data)->size = small_reads_.size();
+        static_cast<zip_stat_t*>(data)->valid = ZIP_STAT_SIZE;
+        return sizeof(zip_stat_t);
+      case ZIP_SOURCE_TELL:
+        return static_cast<zip_int64_t>(at_);
+      case ZIP_SOURCE_SEEK: {
+        const zip_int64_t to =
+            zip_source_seek_compute_offset(at_, small_reads_.size(), data, length, nullptr);
+        if (to >= 0) at_ = static_cast<std::uint64_t>(to);
+        return to < 0 ? -1 : 0;
+      }
+      case ZIP_SOURCE_READ:
+        return read({static_cast<char*>(data), std::min(length, small_reads_.size() - at_)});
+      default:
+        return -1;
+    }
+  }
+
+ private:
+  zip_int64_t read(std::span<char> into) {
+    constexpr std::size_t kWorthItsOwnCall = 16 << 10;
+    if (into.size() >= kWorthItsOwnCall) {
+      file_->read_at(at_, into);
+    } else {
+      char* next = into.data();
+      small_reads_.stream(at_, into.size(), [&](std::string_view bytes) {
+        std::memcpy(next, bytes.data(), bytes.size());
+        next += bytes.size();
+      });
+    }
+    at_ += into.size();
+    return static_cast<zip_int64_t>(into.size());
+  }
+
+  std::shared_ptr<const File> file_;
+  FileSource small_reads_;
+  std::uint64_t at_ = 0;
+  std::exception_ptr failure_;
+};
+
+/// zip_stat's time has passed through the local time zone, which loses an hour each spring.
+DosTime read_dos_time(zip_t* archive, zip_uint64_t index) {
+  const std::unique_ptr<zip_source_t, decltype(&zip_source_free)> source(
+      zip_source_zip_file_create(archive, index, ZIP_FL_COMPRESSED, 0, -1, nullptr, nullptr),
+      zip_source_free);
+  DosTime time;
+  if (source) {
+    zip_source_pass_to_lower_layer(source.get(), &time, sizeof time, ZIP_SOURCE_GET_DOS_TIME);
+  }
+  return time;
+}
+
+ZipEntry read_entry(zip_t* archive, zip_uint64_t index) {
+  zip_stat_t status;
+  if (zip_stat_index(archive, index, 0, &status) != 0) fail("{}", zip_strerror(archive));
+  ZipEntry entry{.name = status.name,
+                 .size = status.size,
+                 .compressed_size = status.comp_size,
+                 .crc = status.crc,
+                 .deflated = status.comp_method == ZIP_CM_DEFLATE};
+  if (entry.name.size() > limits::kMemberNameBytes) {
+    fail("{:.60}...: the name is longer than the limit of {} bytes", entry.name,
+         limits::kMemberNameBytes);
+  }
+  if (status.encryption_method != ZIP_EM_NONE) fail("{}: it is encrypted", entry.name);
+  if (!entry.deflated && status.comp_method != ZIP_CM_STORE) {
+    throw Error(
+        fmt::format("{}: unsupported compression method {}", entry.name, status.comp_method),
+        "zip the wheel again with the Deflate method");
+  }
+  if (!entry.deflated && status.comp_size != status.size) {
+    fail("{}: its stored size differs from its declared size", entry.name);
+  }
+  entry.modified = read_dos_time(archive, index);
+  zip_file_get_external_attributes(archive, index, 0, &entry.host_system, &entry.attributes);
+  return entry;
+}
+
+}  // namespace
+
+struct ZipReader::Archive {
+  explicit Archive(const Path& path) : input(path) {}
+
+  [[noreturn]] void fail_with(zip_error_t* error) {
+    if (input.failure()) std::rethrow_exception(input.failure());
+    throw Error(
+        fmt::format("truncated, damaged or not a zip archive ({})", zip_error_strerror(error)),
+        "build or download the wheel again");
+  }
+
+  Input input;
+  ZipHandle zip;
+  std::mutex mutex;
+};
+
+class ZipReader::RawSource final : public Source {
+ public:
+  RawSource(Archive& archive, std::size_t index, std::uint64_t size)
+      : Source(size), archive_(archive) {
+    const std::lock_guard lock(archive_.mutex);
+    file_ = zip_fopen_index(archive_.zip.get(), index, ZIP_FL_COMPRESSED);
+    if (file_ == nullptr) archive_.fail_with(zip_get_error(archive_.zip.get()));
+  }
+  RawSource(const RawSource&) = delete;
+  RawSource& operator=(const RawSource&) = delete;
+  ~RawSource() override {
+    const std::lock_guard lock(archive_.mutex);
+    zip_fclose(file_);
+  }
+
+ private:
+  std::string_view view(std::uint64_t offset, std::uint64_t wanted) override {
+    if (offset < buffer_offset_ || offset - buffer_offset_ >= buffer_.size()) {
+      const bool continues = offset == buffer_offset_ + buffer_.size();
+      const std::uint64_t length = std::clamp<std::uint64_t>(wanted, 16 << 10, 256 << 10);
+      buffer_.resize(std::min(length, size() - offset));
+      buffer_offset_ = offset;
+      const std::lock_guard lock(archive_.mutex);
+      if ((!continues && zip_fseek(file_, static_cast<zip_int64_t>(offset), SEEK_SET) != 0) ||
+          zip_fread(file_, buffer_.data(), buffer_.size()) != std::ssize(buffer_)) {
+        buffer_.clear();
+        archive_.fail_with(zip_file_get_error(file_));
+      }
+    }
+    return std::string_view(buffer_).substr(offset - buffer_offset_);
+  }
+
+  Archive& archive_;
+  zip_file_t* file_ = nullptr;
+  std::string buffer_;
+  std::uint64_t buffer_offset_ = 0;
+};
+
+ZipReader::ZipReader(const Path& path)
+    : file_(FileSnapshot::take(path)), archive_(std::make_unique<Archive>(path)) {
+  ZipError error;
+  archive_->zip = open_zip(archive_->input, ZIP_RDONLY, error);
+  if (!archive_->zip) archive_->fail_with(&error);
+
+  const auto count = static_cast<std::uint64_t>(zip_get_num_entries(archive_->zip.get(), 0));
+  if (count > limits::kMembers) {
+    fail("has {} members, more than the limit of {}", count, limits::kMembers);
+  }
+  entries_.reserve(count);
+  std::uint64_t unpacked_left = limits::kUnpackedBytes;
+  std::uint64_t packed_left = file_.info.size;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    throw_if_interrupted();
+    const ZipEntry& entry = entries_.emplace_back(read_entry(archive_->zip.get(), i));
+    if (entry.size > unpacked_left) {
+      fail("{}: the wheel unpacks to more than the limit of {} GiB", entry.name,
+           limits::kUnpackedBytes >> 30);
+    }
+    const std::uint64_t packed = entry.compressed_size.value_or(0);
+    if (packed > packed_left) fail("{}: members overlap, or the archive is truncated", entry.name);
+    unpacked_left -= entry.size;
+    packed_left -= packed;
+  }
+}
+
+ZipReader::~ZipReader() = default;
+
+std::unique_ptr<Source> ZipReader::open_raw(std::size_t index) const {
+  const ZipEntry& entry = entries_[index];
+  // For an empty member libzip hands out no bytes, whatever is stored.
+  const std::uint64_t size = entry.size == 0 ? 0 : entry.compressed_size.value_or(0);
+  return std::make_unique<RawSource>(*archive_, index, size);
+}
+
+}  // namespace wheelrepair
