@@ -1,0 +1,87 @@
+#include "catalog/catalog.hpp"
+
+#include <fmt/format.h>
+
+namespace wheelrepair {
+namespace {
+
+Strings runtime_of(const std::vector<InterpreterRule>& rules, const std::string& abi, Arch arch) {
+  for (const InterpreterRule& rule : rules) {
+    if (!matches_any(rule.abis, abi) || matches_any(rule.except, abi)) continue;
+    Strings dlls = rule.dlls;
+    if (arch != Arch::x86)
+      dlls.insert(dlls.end(), rule.dlls_64_bit.begin(), rule.dlls_64_bit.end());
+    return dlls;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Toolkit> Toolkit::find_in(std::string_view text) {
+  const auto version = Version::find_in(text);
+  return version ? std::optional(Toolkit{version->major, version->minor}) : std::nullopt;
+}
+
+bool Toolkit::agrees_with(const Toolkit& other) const {
+  return major == other.major && (!minor || !other.minor || minor == other.minor);
+}
+
+std::string Toolkit::text() const {
+  return minor ? fmt::format("CUDA {}.{}", major, *minor) : fmt::format("CUDA {}", major);
+}
+
+std::string unmangled(std::string_view dll) {
+  constexpr std::size_t kDigits = 32;
+  const std::string_view stem = stem_of(dll);
+  const std::size_t dash = stem.find_last_not_of("0123456789abcdef");
+  if (dash == std::string_view::npos || stem[dash] != '-' || stem.size() - dash - 1 != kDigits) {
+    return std::string(dll);
+  }
+  return std::string(stem.substr(0, dash)).append(dll.substr(stem.size()));
+}
+
+const Family* Catalog::family_of(std::string_view dll) const {
+  const std::string name = unmangled(dll);
+  for (const Family& family : families) {
+    // A renamed copy is not the one that the machine supplies.
+    if (matches_any(family.dlls, family.role == Role::library ? name : dll)) return &family;
+  }
+  return windows_dlls.contains(lower(dll)) ? &windows : nullptr;
+}
+
+bool Catalog::is_ignored_link(std::string_view importer, std::string_view dll) const {
+  return std::ranges::any_of(ignored_links, [&](const auto& link) {
+    return iequals(link.second, dll) && iequals(link.first, unmangled(importer));
+  });
+}
+
+std::optional<Toolkit> Catalog::toolkit_of(std::string_view dll) const {
+  const std::string name = unmangled(dll);
+  if (istarts_with(name, cuda_versioned_prefix)) {
+    const std::string_view digits =
+        stem_of(std::string_view(name).substr(cuda_versioned_prefix.size()));
+    const std::size_t major_digits = digits.size() > 2 ? 2 : 1;
+    if (digits.size() < 2 || !parse_number(digits)) return std::nullopt;
+    return Toolkit::find_in(std::string(digits).insert(major_digits, "."));
+  }
+  for (const auto& [toolkit, patterns] : toolkit_names) {
+    if (matches_any(patterns, name)) return toolkit;
+  }
+  return std::nullopt;
+}
+
+Strings Catalog::interpreter_runtime(const Tags& tags, Arch arch) const {
+  std::optional<Strings> common;
+  for (const std::string& abi : tags.abis) {
+    const bool names_no_version = abi.starts_with("abi3") || abi == "none";
+    for (const std::string& tag : names_no_version ? tags.pythons : Strings{abi}) {
+      const Strings dlls = runtime_of(interpreters, tag, arch);
+      if (!common) common = dlls;
+      std::erase_if(*common, [&](const std::string& dll) { return !has(dlls, dll); });
+    }
+  }
+  return common.value_or(Strings());
+}
+
+}  // namespace wheelrepair

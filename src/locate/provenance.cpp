@@ -1,0 +1,87 @@
+#include "locate/provenance.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/file_source.hpp"
+#include "base/paths.hpp"
+
+namespace wheelrepair {
+namespace {
+
+std::string text_at(const nlohmann::json& object, const char* key) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+/// conda keeps licence texts in its package cache, not in the environment.
+Provenance to_provenance(const nlohmann::json& record) {
+  Provenance owner{
+      text_at(record, "name"), text_at(record, "version"), true, text_at(record, "license"), {}};
+  if (const Path cache = clean_path(text_at(record, "extracted_package_dir")); !cache.empty()) {
+    const Path licenses = cache / "info" / "licenses";
+    for (const std::string& file : list_tree(licenses)) {
+      owner.license_files[file] = licenses / to_path(file);
+    }
+  }
+  return owner;
+}
+
+nlohmann::json read_record(const Path& path) {
+  std::string text;
+  try {
+    text = read_text_file(path);
+  } catch (const Error&) {
+    return {};  // Its DLLs are then reported as having no known licence.
+  }
+  if (!contains(text, ".dll\"") && !contains(text, ".DLL\"")) return {};
+  // Most of a record is "paths_data", which repeats "files" at length.
+  const auto keep = [](int depth, nlohmann::json::parse_event_t event,
+                       const nlohmann::json& value) {
+    return depth != 1 || event != nlohmann::json::parse_event_t::key || value != "paths_data";
+  };
+  return nlohmann::json::parse(text, keep, false);
+}
+
+}  // namespace
+
+const ProvenanceFinder::OwnerOfFile& ProvenanceFinder::conda_owners(const Path& prefix) {
+  const auto [entry, is_new] = prefixes_.try_emplace(prefix);
+  if (!is_new) return entry->second;
+  for (const Path& path : glob(prefix, "conda-meta/*.json")) {
+    const nlohmann::json record = read_record(path);
+    if (!record.contains("files")) continue;
+    const Provenance owner = to_provenance(record);
+    for (const nlohmann::json& file : record["files"]) {
+      if (!file.is_string()) continue;
+      const std::string name = replace_all(lower(file.get<std::string>()), "\\", "/");
+      if (name.ends_with(".dll")) entry->second.emplace(name, owner);
+    }
+  }
+  return entry->second;
+}
+
+Provenance ProvenanceFinder::find(const Path& dll, const Path& root, const Family* family) {
+  Provenance found;
+  constexpr int kDeepestInPrefix = 4;  // Library/mingw-w64/bin/x.dll
+  Path prefix = dll;
+  std::string relative;
+  for (int depth = 0; depth < kDeepestInPrefix && !found.from_conda; ++depth) {
+    relative = in_folder(lower(file_name(prefix)), relative);
+    prefix = prefix.parent_path();
+    const OwnerOfFile& owners = conda_owners(prefix);
+    if (const auto owner = owners.find(relative); owner != owners.end()) found = owner->second;
+  }
+  if (family == nullptr) return found;
+  if (found.package.empty()) found.package = family->name;
+  if (found.license.empty()) found.license = family->license;
+  for (const std::string& pattern : family->license_files) {
+    if (!found.license_files.empty() || found.from_conda) break;
+    for (const Path& file : glob(root, pattern)) {
+      if (!is_folder(file)) found.license_files.emplace(file_name(file), file);
+    }
+  }
+  return found;
+}
+
+}  // namespace wheelrepair

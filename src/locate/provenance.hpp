@@ -1,0 +1,34 @@
+// Whose a DLL on this machine is, and under which licence.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "catalog/catalog.hpp"
+
+namespace wheelrepair {
+
+struct Provenance {
+  std::string package;  ///< conda's name for it, else the catalog's, else empty.
+  std::string package_version;
+  bool from_conda = false;
+  std::string license;
+  std::map<std::string, Path> license_files;  ///< By relative name.
+};
+
+class ProvenanceFinder {
+ public:
+  /// `root` is that of the DLL's installation; `family` may be null.
+  Provenance find(const Path& dll, const Path& root, const Family* family);
+
+ private:
+  using OwnerOfFile = std::map<std::string, Provenance>;
+
+  const OwnerOfFile& conda_owners(const Path& prefix);
+
+  std::map<Path, OwnerOfFile> prefixes_;
+};
+
+}  // namespace wheelrepair
