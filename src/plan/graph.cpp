@@ -1,0 +1,94 @@
+#include "plan/graph.hpp"
+
+#include <array>
+#include <map>
+
+namespace wheelrepair {
+
+std::string_view to_string(Origin origin) {
+  constexpr std::array<std::string_view, 9> kNames = {"wheel",       "added",  "system",
+                                                      "interpreter", "driver", "provided",
+                                                      "excluded",    "absent", "missing"};
+  return kNames.at(static_cast<std::size_t>(origin));
+}
+
+void Graph::link_parents() {
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    for (const Edge& edge : nodes[id].needs) {
+      std::vector<NodeId>& importers = nodes[edge.to].needed_by;
+      if (edge.to != id && (importers.empty() || importers.back() != id)) importers.push_back(id);
+    }
+  }
+  std::vector<bool> seen(nodes.size());
+  const auto spread = [&](std::vector<NodeId> queue) {
+    for (const NodeId id : queue) seen[id] = true;
+    for (std::size_t i = 0; i < queue.size(); ++i) {
+      const NodeId from = queue[i];
+      for (const Edge& edge : nodes[from].needs) {
+        if (seen[edge.to]) continue;
+        seen[edge.to] = true;
+        nodes[edge.to].parent = from;
+        nodes[edge.to].parent_kind = edge.kind;
+        queue.push_back(edge.to);
+      }
+    }
+  };
+  // Windows names the outermost DLL in its error, so chains start there too.
+  spread(select([](const Node& node) { return node.is_root && node.needed_by.empty(); }));
+  for (const NodeId root : roots()) {
+    if (!seen[root]) spread({root});
+  }
+}
+
+std::vector<NodeId> Graph::path_to(NodeId id) const {
+  std::vector<NodeId> path;
+  for (std::optional<NodeId> at = id; at; at = nodes[*at].parent) path.push_back(*at);
+  std::ranges::reverse(path);
+  return path;
+}
+
+Strings Graph::labels(const std::vector<NodeId>& path) const {
+  Strings names;
+  for (const NodeId id : path) names.push_back(names.empty() ? nodes[id].label() : nodes[id].name);
+  return names;
+}
+
+std::vector<std::vector<NodeId>> Graph::paths_from_roots(NodeId id) const {
+  std::map<NodeId, NodeId> toward = {{id, id}};
+  std::vector<NodeId> queue = {id};
+  std::vector<std::vector<NodeId>> paths;
+  for (std::size_t i = 0; i < queue.size(); ++i) {
+    const NodeId at = queue[i];
+    for (const NodeId importer : nodes[at].needed_by) {
+      if (toward.emplace(importer, at).second) queue.push_back(importer);
+    }
+    if (!nodes[at].is_root || (at == id && !nodes[id].needed_by.empty())) continue;
+    std::vector<NodeId>& path = paths.emplace_back(1, at);
+    while (path.back() != id) path.push_back(toward.at(path.back()));
+  }
+  return paths;
+}
+
+std::vector<NodeId> Graph::leaves_first(const std::vector<NodeId>& starts) const {
+  std::vector<NodeId> order;
+  std::vector<bool> seen(nodes.size());
+  std::vector<std::pair<NodeId, std::size_t>> stack;
+  const auto enter = [&](NodeId id) {
+    if (!seen[id]) stack.emplace_back(id, 0);
+    seen[id] = true;
+  };
+  for (const NodeId start : starts) {
+    for (enter(start); !stack.empty();) {
+      auto& [id, next_edge] = stack.back();
+      if (next_edge < nodes[id].needs.size()) {
+        enter(nodes[id].needs[next_edge++].to);
+      } else {
+        order.push_back(id);
+        stack.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+}  // namespace wheelrepair

@@ -1,0 +1,158 @@
+#include "plan/hosts.hpp"
+
+#include <set>
+
+#include "base/error.hpp"
+
+namespace wheelrepair {
+namespace {
+
+/// A .py or .pyd file, by its path below the folder being looked at.
+struct Module {
+  std::string_view path;
+  std::size_t member;
+};
+using Modules = std::vector<Module>;
+
+std::string_view module_name(std::string_view file) {
+  return file.substr(0, file.find('.'));
+}
+
+bool is_importable(std::string_view folder) {
+  return folder.find_first_of(".- ") == std::string_view::npos;
+}
+
+class Search {
+ public:
+  Search(const Inventory& inventory, const Options& options) : inventory_(inventory) {
+    for (const std::string& name : options.namespace_pkg) {
+      std::string folder;
+      for (const std::string& part : split(name, ".")) {
+        folder = in_folder(folder, part);
+        namespaces_.emplace(folder, false);
+      }
+    }
+  }
+
+  Hosts run() {
+    // The top of the wheel, purelib and platlib are one folder once installed.
+    Modules modules;
+    for (const std::size_t i : inventory_.name_order) {
+      const std::string_view path = site_path(inventory_.members[i].name).value_or("");
+      if (iends_with(path, ".py") || iends_with(path, ".pyd")) modules.push_back({path, i});
+    }
+    visit_open_folder("", modules);
+    for (const auto& [folder, seen] : namespaces_) {
+      if (seen) continue;
+      const std::string name = replace_all(folder, "/", ".");
+      warn("unknown-namespace", name, fmt::format("the wheel has no namespace package {}", name),
+           "check the spelling and letter case of `--namespace-pkg`");
+    }
+    return std::move(hosts_);
+  }
+
+ private:
+  void warn(std::string code, std::string subject, std::string message, std::string hint) {
+    hosts_.warnings.push_back({std::move(code), Severity::warning, std::move(subject),
+                               std::move(message), std::move(hint)});
+  }
+
+  void add_file(std::size_t member) {
+    hosts_.files.push_back({inventory_.members[member].name, member});
+  }
+
+  void add_bare(const Modules& modules) {
+    for (const Module& module : modules) {
+      if (iends_with(module.path, ".pyd")) hosts_.bare_modules.push_back(module.member);
+    }
+  }
+
+  /// site-packages itself, or a namespace package: folders that other wheels install into as well.
+  void visit_open_folder(const std::string& folder, const Modules& modules) {
+    std::map<std::string_view, Modules> children;
+    std::set<std::string_view> names_taken;
+    for (const Module& module : modules) {
+      const std::size_t slash = module.path.find('/');
+      if (slash != std::string_view::npos) {
+        children[module.path.substr(0, slash)].push_back(
+            {module.path.substr(slash + 1), module.member});
+        continue;
+      }
+      names_taken.insert(module_name(module.path));
+      add_bare({module});
+      if (!folder.empty() && iends_with(module.path, ".py") &&
+          !iequals(module.path, "__init__.py")) {
+        add_file(module.member);
+      }
+    }
+    for (const auto& [name, inside] : children) {
+      const std::string child = in_folder(folder, name);
+      if (const auto found = namespaces_.find(child); found != namespaces_.end()) {
+        found->second = true;
+        visit_open_folder(child, inside);
+      } else {
+        // A new __init__.py would hide a module of the same name.
+        visit_package(child, inside, is_importable(name) && !names_taken.contains(name));
+      }
+    }
+  }
+
+  void visit_package(const std::string& folder, const Modules& modules, bool may_create) {
+    const auto find = [&](std::string_view pattern) {
+      return std::ranges::find_if(modules, [&](const Module& m) {
+        return matches(pattern, m.path) && !contains(m.path, "/");
+      });
+    };
+    const auto init = find("__init__.py");
+    const std::string as_namespace = fmt::format(
+        "if it is a namespace package, pass `--namespace-pkg {}`", replace_all(folder, "/", "."));
+    // A compiled __init__ is imported instead of a .py one.
+    if (find("__init__.*pyd") != modules.end() || (init == modules.end() && !may_create)) {
+      add_bare(modules);
+    } else if (init != modules.end()) {
+      add_file(init->member);
+      const auto facts = inventory_.python_files.find(init->member);
+      if (facts != inventory_.python_files.end() && facts->second.declares_namespace) {
+        warn("namespace-package", folder,
+             fmt::format(
+                 "{}/__init__.py looks like a namespace package's, which other wheels overwrite",
+                 folder),
+             as_namespace);
+      }
+    } else {
+      const std::string& neighbour = inventory_.members[modules.front().member].name;
+      hosts_.files.push_back(
+          {neighbour.substr(0, neighbour.size() - modules.front().path.size()) + "__init__.py",
+           std::nullopt});
+      warn("namespace-package", folder,
+           fmt::format("{} has no __init__.py, so one is created to load the DLLs", folder),
+           as_namespace);
+    }
+  }
+
+  const Inventory& inventory_;
+  std::map<std::string, bool> namespaces_;  ///< Whether each was seen.
+  Hosts hosts_;
+};
+
+Hosts find_placeholders(const Inventory& inventory) {
+  Hosts hosts;
+  for (const auto& [member, facts] : inventory.python_files) {
+    if (facts.has_placeholder || !facts.snippet.empty()) {
+      hosts.files.push_back({inventory.members[member].name, member});
+    }
+  }
+  if (hosts.files.empty()) {
+    throw Error("`--custom-patch` is given, but no Python file has a `# delvewheel: patch` line",
+                "put that line, unindented, where the DLLs should be made loadable");
+  }
+  return hosts;
+}
+
+}  // namespace
+
+Hosts find_hosts(const Inventory& inventory, const Options& options) {
+  return options.custom_patch ? find_placeholders(inventory) : Search(inventory, options).run();
+}
+
+}  // namespace wheelrepair
