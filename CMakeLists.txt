@@ -1,0 +1,81 @@
+cmake_minimum_required(VERSION 3.25)
+project(wheelrepair VERSION 0.1.0 LANGUAGES CXX)
+
+option(WHEELREPAIR_LIEF "Check patched binaries and signatures with LIEF" ON)
+option(WHEELREPAIR_TESTS "Build the unit tests" OFF)
+option(WHEELREPAIR_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Threads REQUIRED)
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+wheelrepair_find_libraries()
+wheelrepair_find(CLI11 HEADER CLI/CLI.hpp)
+wheelrepair_find(json HEADER nlohmann/json.hpp)
+wheelrepair_find(toml HEADER toml++/toml.h)
+include(cmake/embed.cmake)
+
+if(MSVC)
+  add_compile_options(/W3 /utf-8 /permissive- /bigobj /Zc:__cplusplus)
+else()
+  # Leaving out a struct's last fields is how this code asks for their defaults.
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # GCC bug 105329: false alarms inside std::string.
+endif()
+if(WIN32)
+  add_compile_definitions(NOMINMAX WIN32_LEAN_AND_MEAN UNICODE _WIN32_WINNT=0x0602)
+  set(other_platform posix)
+else()
+  set(other_platform win32)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_${other_platform}\\.cpp$")
+if(WHEELREPAIR_LIEF)
+  list(FILTER sources EXCLUDE REGEX "/audit_none\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/audit_lief\\.cpp$")
+endif()
+set(program_only "/src/(cli|report)/[^/]*$")
+set(program_sources ${sources})
+list(FILTER program_sources INCLUDE REGEX ${program_only})
+list(FILTER sources EXCLUDE REGEX ${program_only})
+
+wheelrepair_embed(${PROJECT_BINARY_DIR}/embedded.cpp data)
+add_library(wheelrepair STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
+add_library(wheelrepair::wheelrepair ALIAS wheelrepair)
+target_compile_features(wheelrepair PUBLIC cxx_std_20)
+target_include_directories(wheelrepair
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src)
+target_link_libraries(wheelrepair PRIVATE
+  ${wheelrepair_libraries} Threads::Threads
+  $<BUILD_INTERFACE:wheelrepair::json> $<BUILD_INTERFACE:wheelrepair::toml>)
+set_property(SOURCE src/api/commands.cpp PROPERTY COMPILE_DEFINITIONS WHEELREPAIR_VERSION="${PROJECT_VERSION}")
+
+# For the program and the tests, which use the internal headers too.
+add_library(wheelrepair_internals INTERFACE)
+target_include_directories(wheelrepair_internals INTERFACE src)
+target_link_libraries(wheelrepair_internals INTERFACE wheelrepair wheelrepair::fmt)
+
+add_executable(wheelrepair_program ${program_sources})
+set_target_properties(wheelrepair_program PROPERTIES OUTPUT_NAME wheelrepair INSTALL_RPATH_USE_LINK_PATH ON)
+target_link_libraries(wheelrepair_program PRIVATE wheelrepair_internals wheelrepair::CLI11 wheelrepair::json)
+if(MINGW)
+  target_link_options(wheelrepair_program PRIVATE -municode -s -Wl,--no-insert-timestamp)
+endif()
+
+include(cmake/install.cmake)
+if(WHEELREPAIR_TESTS OR WHEELREPAIR_FUZZERS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

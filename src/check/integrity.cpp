@@ -1,0 +1,75 @@
+// Files that are not what RECORD or their signature says.
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "check/findings.hpp"
+#include "pe/audit.hpp"
+#include "wheel/record_audit.hpp"
+
+namespace wheelrepair {
+namespace {
+
+void check_record(const Inventory& inventory, Findings& findings) {
+  constexpr std::size_t kMostDetails = 20;
+  const RecordAudit audit = audit_record(inventory);
+  if (audit.is_true()) return;
+  Strings details = audit.falsehoods;
+  for (const std::string& name : audit.unlisted) details.push_back(name + ": it is not listed");
+  const std::string count = count_of(details.size(), "file");
+  details.resize(std::min(details.size(), kMostDetails));
+  const bool is_wheel = inventory.wheel != nullptr;
+  const std::string record = in_folder(inventory.dist_info, "RECORD");
+  findings.push_back(
+      {"false-record",
+       is_wheel || !audit.falsehoods.empty() ? Severity::error : Severity::warning,
+       record,
+       fmt::format("{} is wrong about {}", record, count),
+       is_wheel ? "`wheelrepair repair` writes a true one"
+                : "files were changed after installation; repair the wheel and install it again",
+       {record},
+       details});
+}
+
+void check_signatures(const Analysis& analysis, const Options& options, Findings& findings) {
+  const Inventory& inventory = analysis.inventory;
+  std::vector<Bundled> files = list_bundled(analysis);
+  std::erase_if(files, [](const Bundled& file) { return !file.binary->is_signed(); });
+  if (!files.empty() && !pe::lief_version()) {
+    findings.push_back(
+        {"not-checked", Severity::note, "",
+         fmt::format("this build has no LIEF, so the signatures of {} were not checked",
+                     count_of(files.size(), "file")),
+         "use a build with LIEF to check them"});
+    return;
+  }
+  std::vector<std::size_t> members;
+  std::vector<std::uint64_t> sizes;
+  for (const Bundled& file : files) {
+    members.push_back(inventory.find(file.label).value_or(0));
+    sizes.push_back(inventory.members[members.back()].size);
+  }
+  std::vector<std::optional<pe::SignatureCheck>> results(files.size());
+  for_each_largest_first(sizes, options.jobs, [&](std::size_t i) {
+    results[i] = about(files[i].label, [&] {
+      return pe::check_signature(*inventory.container->open(members[i]), files[i].binary->image);
+    });
+  });
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const std::optional<pe::SignatureCheck>& result = results[i];
+    if (result && result->digest_matches) continue;
+    findings.push_back(finding_about(
+        analysis.graph, files[i], "broken-signature", result ? Severity::error : Severity::warning,
+        result ? fmt::format("{} was changed after it was signed by {}", files[i].label,
+                             result->signer)
+               : fmt::format("{} has a signature that cannot be read", files[i].label),
+        "replace it with the original file"));
+  }
+}
+
+}  // namespace
+
+void check_integrity(const Analysis& analysis, const Options& options, Findings& findings) {
+  check_record(analysis.inventory, findings);
+  check_signatures(analysis, options, findings);
+}
+
+}  // namespace wheelrepair

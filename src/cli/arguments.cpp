@@ -1,0 +1,300 @@
+// The whole command line. It is one file because CLI11's header is slow to compile and lint.
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.hpp"
+#include "base/paths.hpp"
+#include "pe/audit.hpp"
+
+namespace wheelrepair {
+namespace {
+
+constexpr std::string_view kExamples = R"(Examples:
+  wheelrepair dist\torch-*.whl                  repair into .\wheelhouse
+  wheelrepair show dist\torch-*.whl             what a repair would add, and from where
+  wheelrepair why libomp.dll dist\torch-*.whl   who needs a DLL, and which copy wins
+  wheelrepair check wheelhouse\*.whl --gpu 3.5  would it work on a clean machine?
+  wheelrepair doctor Lib\site-packages\torch    find the DLL that fails to load here
+
+`repair` is the default command; `wheelrepair COMMAND --help` lists a command's options.
+Exit codes: 0 success, 1 failure, 2 wrong usage.)";
+
+std::string version_text() {
+  const auto lief = pe::lief_version();
+  return fmt::format(
+      "wheelrepair {} ({})\n", version(),
+      lief ? "with LIEF " + *lief : "without LIEF: patches and signatures are not checked by it");
+}
+
+class Parser {
+ public:
+  Parser()
+      : app_("Makes a Windows Python wheel self-contained, or says why it will not load.",
+             "wheelrepair") {
+    app_.set_version_flag("--version", version_text(), "Print the version");
+    app_.footer(std::string(kExamples));
+    app_.get_formatter()->enable_footer_formatting(false);
+    app_.require_subcommand(1);
+    define_repair();
+    define_show();
+    define_why();
+    define_check();
+    define_doctor();
+    define_needed();
+    define_replace_needed();
+  }
+
+  Arguments parse(Strings words) {
+    put_command_first(words);
+    // delvewheel spells it with one dash.
+    std::ranges::replace(words, std::string("-change"), std::string("--change"));
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+      result_.command = app_.get_subcommands().front()->get_name();
+    } catch (const CLI::CallForVersion&) {
+      result_.help = version_text();
+    } catch (const CLI::CallForHelp&) {
+      result_.help = app_.help();
+    } catch (const CLI::ParseError& error) {
+      const auto commands = app_.get_subcommands();
+      throw UsageError(error.what(),
+                       fmt::format("see `wheelrepair {}--help`",
+                                   commands.empty() ? "" : commands.front()->get_name() + " "));
+    }
+    if (quiet_) result_.verbosity = -1;
+    return result_;
+  }
+
+ private:
+  void put_command_first(Strings& words) const {
+    if (words.empty())
+      throw UsageError("no wheel is given",
+                       "try `wheelrepair dist\\torch-*.whl`, or see `wheelrepair --help`");
+    if (has(Strings{"-h", "--help", "--version"}, words.front())) return;
+    const auto first = std::ranges::find_if(words, [](const std::string& word) {
+      return !has(Strings{"-v", "-vv", "-q", "--json"}, word);
+    });
+    if (first != words.end() && has(commands_, *first)) {
+      std::rotate(words.begin(), first, first + 1);
+    } else {
+      words.insert(words.begin(), "repair");
+    }
+  }
+
+  CLI::App& define_command(const std::string& name, const std::string& purpose,
+                           std::string_view example) {
+    commands_.push_back(name);
+    CLI::App& command = *app_.add_subcommand(name, purpose);
+    command.footer(fmt::format("Example:\n  wheelrepair {} {}", name, example));
+    command.add_flag("--json", result_.json, "Print one JSON document");
+    command.add_flag_function(
+        "-v,--verbose", [this](std::int64_t) { result_.verbosity = 1; }, "Say more");
+    command.add_flag("-q,--quiet", quiet_, "Say less; no progress");
+    return command;
+  }
+
+  /// Each occurrence takes exactly one word, so that it cannot swallow the wheels after it.
+  template <typename Take>
+  static CLI::Option* add_repeatable(CLI::App& command, const std::string& names,
+                                     const std::string& type, const std::string& help,
+                                     const Take& take) {
+    return command.add_option_function<std::string>(names, take, help)
+        ->type_name(type)
+        ->trigger_on_parse();
+  }
+
+  static CLI::Option* add_names(CLI::App& command, const std::string& names, Strings& into,
+                                const std::string& help) {
+    return add_repeatable(command, names, "NAMES", help, [&into](const std::string& list) {
+      // Quotes around a whole list survive when a script passes it on.
+      for (std::string& name : split_list(replace_all(list, "\"", "")))
+        into.push_back(std::move(name));
+    });
+  }
+
+  static void add_folders(CLI::App& command, const std::string& name, std::vector<Path>& into,
+                          const std::string& help) {
+    add_repeatable(command, name, "DIRS", help, [&into](const std::string& list) {
+      for (const std::string& folder : split_list(list)) into.push_back(clean_path(folder));
+    })->group("Finding DLLs");
+  }
+
+  void add_targets(CLI::App& command) {
+    command
+        .add_option("TARGET", result_.targets, "Wheels or installed package folders; * is expanded")
+        ->required();
+  }
+
+  void add_root_options(CLI::App& command) {
+    add_names(command, "--exclude,--no-dll", options_.exclude,
+              "DLLs that the target machine has; * matches any text");
+    command
+        .add_option("--lib-dir", options_.lib_dir,
+                    "A folder of the wheel whose DLLs the package loads itself")
+        ->type_name("DIR");
+    command.add_flag("--analyze-existing", options_.analyze_existing,
+                     "Follow every DLL in the wheel, imported or not");
+    command.add_flag("--analyze-existing-exes", options_.analyze_existing_exes,
+                     "Follow every program in the wheel");
+    command.add_option("-j,--jobs", options_.jobs, "Threads (default: one for each core)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 256).description(""));
+  }
+
+  void add_search_options(CLI::App& command) {
+    add_root_options(command);
+    add_names(command, "--include,--add-dll", options_.include,
+              "DLLs to bundle although nothing imports them");
+    add_folders(command, "--add-path", options_.add_path, "Folders to search first");
+    add_folders(command, "--cuda-root", options_.cuda_root, "The CUDA toolkit to take DLLs from");
+    add_folders(command, "--oneapi-root", options_.oneapi_root,
+                "The oneAPI installation to take DLLs from");
+    add_folders(command, "--conda-prefix", options_.conda_prefix,
+                "The conda environment to take DLLs from");
+  }
+
+  void add_plan_options(CLI::App& command) {
+    add_search_options(command);
+    command.option_defaults()->group("Mangling");
+    CLI::Option* const on = command.add_flag_callback(
+        "--mangle", [this] { options_.mangle = true; },
+        "Rename added DLLs (the default, except for torch and --lib-dir)");
+    command
+        .add_flag_callback(
+            "--no-mangle-all", [this] { options_.mangle = false; }, "Rename no DLL")
+        ->excludes(on);
+    add_names(command, "--no-mangle", options_.no_mangle,
+              "DLLs that keep their names; * matches any text");
+    command.add_flag("--keep-signed", options_.keep_signed, "Never edit a signed file");
+    command.add_flag("--ignore-existing,--ignore-in-wheel", options_.ignore_existing,
+                     "Never edit a DLL that is already in the wheel");
+    command.add_flag("--with-mangle", options_.with_mangle, "Edit those after all");
+
+    command.option_defaults()->group("Layout");
+    command
+        .add_option("-L,--lib-sdir", options_.lib_sdir,
+                    "Suffix of the folder for added DLLs (default: .libs)")
+        ->type_name("SUFFIX");
+    add_repeatable(command, "--namespace-pkg", "NAMES", "Namespace packages, such as a.b",
+                   [this](const std::string& list) { options_.namespace_pkg = split_list(list); });
+    command.add_flag("--custom-patch", options_.custom_patch,
+                     "Put the loader snippet only at `# delvewheel: patch` lines");
+    command.add_flag("--include-symbols", options_.include_symbols, "Add the DLLs' .pdb files");
+    command.add_flag("--include-imports", options_.include_imports, "Add the DLLs' .lib files");
+
+    // delvewheel's options that have nothing left to do.
+    command.option_defaults()->group("");
+    command.add_flag("--strip");
+    command.add_flag("--no-diagnostic");
+    command.add_option("--extract-dir");
+    command.option_defaults()->group("OPTIONS");
+  }
+
+  void add_machine_options(CLI::App& command) {
+    add_repeatable(command, "--gpu", "ARCH",
+                   "Fail unless the GPU code runs on these cards: 3.5, sm_35, \"3.5;5.0\"",
+                   [this](const std::string& list) { options_.gpu.push_back(list); });
+    command
+        .add_option("--windows", options_.windows, "Fail on what this Windows lacks: 7, 8 or 8.1")
+        ->type_name("RELEASE");
+  }
+
+  void define_repair() {
+    CLI::App& command =
+        define_command("repair", "Bundle the DLLs that a wheel or package folder needs",
+                       R"(dist\torch-*.whl -w wheelhouse)");
+    add_targets(command);
+    add_repeatable(command, "-w,--wheel-dir", "DIR",
+                   "Where repaired wheels go (default: wheelhouse)",
+                   [this](const std::string& folder) { options_.wheel_dir = clean_path(folder); });
+    command.add_flag("--force", options_.force, "Write the output in spite of errors");
+    command
+        .add_option("--compression-level", options_.compression_level,
+                    "For new and changed files: 0 (none) to 12 (default: 2)")
+        ->type_name("N");
+    add_machine_options(command);
+    add_plan_options(command);
+  }
+
+  void define_show() {
+    CLI::App& command =
+        define_command("show", "Print the dependency tree and what a repair would add",
+                       R"(dist\torch-*.whl --dot > torch.dot)");
+    add_targets(command);
+    command.add_flag("--dot", result_.dot, "Print the graph for Graphviz")->excludes("--json");
+    add_plan_options(command);
+  }
+
+  void define_why() {
+    CLI::App& command = define_command("why", "Say who needs a DLL, and which copy of it wins",
+                                       R"(cupti64_* dist\torch-*.whl)");
+    command.add_option("NAME", result_.dll, "A DLL's name; * matches any text")->required();
+    add_targets(command);
+    add_search_options(command);
+  }
+
+  void define_check() {
+    CLI::App& command = define_command(
+        "check", "Fail unless it would work on a machine with only Python and a GPU driver",
+        R"(wheelhouse\*.whl --gpu 3.5 --strict)");
+    add_targets(command);
+    command.add_flag("--strict", result_.strict, "Fail on warnings too");
+    add_machine_options(command);
+    add_root_options(command);
+  }
+
+  void define_doctor() {
+    CLI::App& command = define_command(
+        "doctor",
+        "Load an installed package's DLLs to find the one that fails. This runs the DLLs' code",
+        R"(Lib\site-packages\torch)");
+    command.add_option("FOLDER", result_.targets, "An installed package's folder")->required();
+    command
+        .add_option("--timeout", result_.timeout_seconds,
+                    "How long one DLL may take to load (default: 60)")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(1, 86400).description(""));
+    command.add_flag("--strict", result_.strict, "Fail on warnings too");
+    add_root_options(command);
+    add_folders(command, "--conda-prefix", options_.conda_prefix,
+                "The conda environment, if it is not active");
+  }
+
+  void define_needed() {
+    CLI::App& command =
+        define_command("needed", "List the DLLs that one binary imports", "torch_cpu.dll");
+    command.add_option("FILE", result_.targets, "A DLL, extension module or program")
+        ->required()
+        ->expected(1);
+  }
+
+  void define_replace_needed() {
+    CLI::App& command =
+        define_command("replace-needed", "Change the DLL names that one binary imports, in place",
+                       "-change zlib.dll zlib1.dll m.pyd");
+    command.add_option("FILE", result_.targets, "A DLL, extension module or program")
+        ->required()
+        ->expected(1);
+    command.add_option("--change", result_.changes, "Also written -change; may be repeated")
+        ->type_name("OLD NEW")
+        ->allow_extra_args(false)
+        ->required();
+    command.add_flag("--strip")->group("");
+  }
+
+  CLI::App app_;
+  Strings commands_;
+  Arguments result_;
+  Options& options_ = result_.options;
+  bool quiet_ = false;
+};
+
+}  // namespace
+
+Arguments parse_arguments(Strings words) {
+  return Parser().parse(std::move(words));
+}
+
+}  // namespace wheelrepair

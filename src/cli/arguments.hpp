@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/text.hpp"
+#include "wheelrepair/wheelrepair.hpp"
+
+namespace wheelrepair {
+
+struct Arguments {
+  std::string command;
+  Strings targets;
+  Options options;
+  bool json = false;
+  int verbosity = 0;  ///< -1 for -q.
+
+  bool dot = false;                                          // show
+  std::string dll;                                           // why
+  bool strict = false;                                       // check
+  unsigned timeout_seconds = 60;                             // doctor
+  std::vector<std::pair<std::string, std::string>> changes;  // replace-needed
+
+  std::optional<std::string> help;  ///< If set, print it and do nothing else.
+};
+
+/// `words` lacks the program's name. Throws UsageError.
+Arguments parse_arguments(Strings words);
+
+}  // namespace wheelrepair

@@ -1,0 +1,26 @@
+#include "api/commands.hpp"
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "report/text.hpp"
+
+namespace wheelrepair {
+
+bool run_check(const Invocation& invocation, const Path& target) {
+  const Arguments& arguments = invocation.arguments;
+  const auto [analysis, findings] =
+      about(to_text(target), [&] { return check_target(target, arguments.options); });
+  invocation.json.set_findings(findings);
+  if (arguments.json) invocation.json.set_analysis(*analysis);
+
+  const std::string name = file_name(analysis->inventory.path);
+  Page page = invocation.page();
+  print_findings(page, findings, name);
+  if (arguments.verbosity >= 0) {
+    print_gpu_table(page, make_gpu_table(*analysis));
+    print_verdict(page, findings, name, "no problems found");
+  }
+  invocation.print(page);
+  return invocation.passes(findings);
+}
+
+}  // namespace wheelrepair

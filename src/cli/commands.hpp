@@ -1,0 +1,35 @@
+// One function, in one file, for each command. Each handles one target, and says if it succeeded.
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "cli/console.hpp"
+#include "report/json.hpp"
+
+namespace wheelrepair {
+
+struct Invocation {
+  const Arguments& arguments;
+  Console& console;
+  JsonReport& json;  ///< Printed at the end if `--json` is given.
+
+  [[nodiscard]] Page page() const { return console.page(Stream::out); }
+  /// To stdout, unless that is for JSON.
+  void print(const Page& page) const;
+  /// To stderr and the JSON report.
+  void report(const Findings& findings, const Path& target) const;
+  /// No error and, with `--strict`, no warning.
+  [[nodiscard]] bool passes(const Findings& findings) const;
+};
+
+bool run_repair(const Invocation& invocation, const Path& target);
+bool run_show(const Invocation& invocation, const Path& target);
+bool run_why(const Invocation& invocation, const Path& target);
+bool run_check(const Invocation& invocation, const Path& target);
+bool run_doctor(const Invocation& invocation, const Path& target);
+bool run_needed(const Invocation& invocation, const Path& target);
+bool run_replace_needed(const Invocation& invocation, const Path& target);
+
+/// The program, given its arguments in UTF-8 without its own name. Returns the exit code.
+int run(Strings words);
+
+}  // namespace wheelrepair

@@ -1,0 +1,34 @@
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "plan/analyse.hpp"
+#include "report/text.hpp"
+
+namespace wheelrepair {
+
+bool run_doctor(const Invocation& invocation, const Path& target) {
+  const Arguments& arguments = invocation.arguments;
+  if (!is_folder(target)) {
+    throw Error(
+        fmt::format("{} is not a folder", to_text(target)),
+        "install the wheel and name its folder in site-packages, or use `wheelrepair check`");
+  }
+  const auto analysis =
+      about(to_text(target), [&] { return analyse(target, arguments.options, Purpose::doctor); });
+  const Diagnosis diagnosis =
+      diagnose(*analysis, arguments.options, std::chrono::seconds(arguments.timeout_seconds));
+  invocation.json.set_findings(diagnosis.findings);
+  invocation.json.set_attempts(diagnosis.attempts);
+
+  const std::string name = file_name(analysis->inventory.path);
+  Page page = invocation.page();
+  if (arguments.verbosity >= 0) print_attempts(page, diagnosis.attempts, arguments.verbosity);
+  print_findings(page, diagnosis.findings, name);
+  print_verdict(page, diagnosis.findings, name,
+                diagnosis.attempts.empty()
+                    ? "no rival copies found"
+                    : count_of(diagnosis.attempts.size(), "file") + " loaded");
+  invocation.print(page);
+  return invocation.passes(diagnosis.findings);
+}
+
+}  // namespace wheelrepair

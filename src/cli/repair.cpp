@@ -1,0 +1,23 @@
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "report/text.hpp"
+
+namespace wheelrepair {
+
+bool run_repair(const Invocation& invocation, const Path& target) {
+  const RepairResult result = repair(target, invocation.arguments.options);
+  invocation.json.set_repair(result);
+  invocation.report(result.findings, target);
+  if (!result.output) {
+    throw Error(fmt::format("{} was not repaired, and nothing was written", file_name(target)),
+                "mend the errors above, or pass `--force` to write it in spite of them");
+  }
+  if (invocation.arguments.verbosity >= 0) {
+    Page page = invocation.page();
+    print_summary(page, result, invocation.arguments.verbosity);
+    invocation.print(page);
+  }
+  return true;
+}
+
+}  // namespace wheelrepair

@@ -1,0 +1,35 @@
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "plan/analyse.hpp"
+#include "report/text.hpp"
+
+namespace wheelrepair {
+
+bool run_why(const Invocation& invocation, const Path& target) {
+  const Arguments& arguments = invocation.arguments;
+  const auto analysis =
+      about(to_text(target), [&] { return analyse(target, arguments.options, Purpose::why); });
+  const std::string name = file_name(clean_path(arguments.dll));
+  const Strings patterns = {name, name + ".dll"};
+  const std::vector<NodeId> ids = analysis->graph.select([&](const Node& node) {
+    return matches_any(patterns, node.name) || matches_any(patterns, unmangled(node.name));
+  });
+  invocation.json.set_why(*analysis, ids);
+  if (ids.empty()) {
+    throw Error(fmt::format("nothing in {} needs {}", to_text(target), name),
+                "`wheelrepair show -v` lists every DLL that it needs");
+  }
+  Page page = invocation.page();
+  for (const NodeId id : ids) print_why(page, *analysis, id, arguments.verbosity);
+
+  Findings findings;
+  check_missing(*analysis, true, findings);
+  std::erase_if(findings,
+                [&](const Finding& finding) { return !matches_any(patterns, finding.subject); });
+  invocation.json.set_findings(findings);
+  print_findings(page, findings, file_name(analysis->inventory.path));
+  invocation.print(page);
+  return true;
+}
+
+}  // namespace wheelrepair

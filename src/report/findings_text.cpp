@@ -1,0 +1,137 @@
+#include <fmt/format.h>
+
+#include "report/text.hpp"
+
+namespace wheelrepair {
+namespace {
+
+void print_label(Page& page, Severity severity, std::string_view code) {
+  constexpr std::array<Style, 3> kStyles = {Style::cyan, Style::yellow, Style::red};
+  page.add(fmt::format("{}[{}]", to_string(severity), code),
+           kStyles.at(static_cast<std::size_t>(severity)))
+      .add(": ");
+}
+
+void print_hint(Page& page, std::string_view indent, const std::string& hint) {
+  if (!hint.empty()) page.add(indent).add("hint:", Style::cyan).add(" ").line(hint);
+}
+
+bool is_place(const std::string& detail) {
+  return detail.starts_with("looked in ");
+}
+
+/// Missing DLLs come together, with the places searched given once.
+void print_missing(Page& page, const Findings& missing, const std::string& target) {
+  Strings places;
+  std::ranges::copy_if(missing.front().details, std::back_inserter(places), is_place);
+  const bool one = missing.size() == 1;
+  print_label(page, Severity::error, missing.front().code);
+  page.line(fmt::format("{} that {} needs {} not {}", count_of(missing.size(), "DLL"), target,
+                        places.empty() ? (one ? "is" : "are") : (one ? "was" : "were"),
+                        places.empty() ? "bundled" : "found"),
+            Style::bold);
+  for (const Finding& finding : missing) {
+    page.line().add("  ").line(finding.subject, Style::bold);
+    const std::string how = finding.message.substr(finding.message.rfind("; ") + 2);
+    if (finding.chain.size() > 1) {
+      page.add("    needed by ")
+          .add(join({finding.chain.begin(), finding.chain.end() - 1}, " -> "));
+      page.line(how.ends_with("imports it") ? "" : fmt::format(" ({})", how));
+    } else {
+      page.add("    ").line(how);
+    }
+    for (const std::string& detail : finding.details) {
+      if (!is_place(detail)) page.add("    ").line(detail);
+    }
+    print_hint(page, "    ", finding.hint);
+  }
+  page.line();
+  for (const std::string& place : places) page.add("  ").line(place, Style::dim);
+}
+
+}  // namespace
+
+std::string_view to_string(Severity severity) {
+  constexpr std::array<std::string_view, 3> kNames = {"note", "warning", "error"};
+  return kNames.at(static_cast<std::size_t>(severity));
+}
+
+void print_error(Page& page, const Error& error) {
+  page.add("error", Style::red).add(": ").line(error.what());
+  print_hint(page, "  ", error.hint());
+}
+
+void print_findings(Page& page, const Findings& findings, const std::string& target) {
+  const auto is_missing = [](const Finding& finding) { return finding.code == "missing-dll"; };
+  Findings missing;
+  std::ranges::copy_if(findings, std::back_inserter(missing), is_missing);
+  if (!missing.empty()) print_missing(page, missing, target);
+  for (const Finding& finding : findings) {
+    if (is_missing(finding)) continue;
+    print_label(page, finding.severity, finding.code);
+    page.line(finding.message);
+    if (finding.chain.size() > 1) page.add("  chain: ").line(join(finding.chain, " -> "));
+    for (const std::string& detail : finding.details) page.add("  ").line(detail);
+    print_hint(page, "  ", finding.hint);
+  }
+}
+
+void print_verdict(Page& page, const Findings& findings, const std::string& target,
+                   std::string_view if_none) {
+  Strings counts;
+  for (const Severity severity : {Severity::error, Severity::warning}) {
+    const std::size_t count = count_findings(findings, severity);
+    if (count > 0) counts.push_back(count_of(count, to_string(severity)));
+  }
+  page.add(target, Style::bold).add(": ");
+  if (counts.empty()) {
+    page.line(if_none, Style::green);
+  } else {
+    page.line(join(counts, ", "));
+  }
+}
+
+void print_summary(Page& page, const RepairResult& result, int verbosity) {
+  if (!result.output) return;
+  std::uint64_t bytes = 0;
+  std::size_t renamed = 0;
+  std::map<std::string, Strings> by_folder;
+  for (const AddedDll& dll : result.added) {
+    bytes += dll.size;
+    if (name_of(dll.member) != dll.name) ++renamed;
+    by_folder[to_text(dll.source.parent_path())].push_back(dll.name);
+  }
+  if (!result.added.empty()) {
+    page.add("Added ", Style::green)
+        .add(fmt::format("{} ({})", count_of(result.added.size(), "DLL"), format_size(bytes)));
+    page.line(renamed > 0 ? fmt::format(", {} renamed", renamed) : "");
+  }
+  for (const auto& [folder, names] : by_folder) {
+    page.line(
+        fmt::format("  from {}: {}", folder, verbosity > 0 ? join(names, ", ") : abridge(names)));
+  }
+  const std::string output = to_text(*result.output);
+  if (is_folder(*result.output)) {
+    page.add(result.changed ? "Repaired " : "Nothing to repair in ", Style::green).line(output);
+  } else {
+    const std::uint64_t size = file_info(*result.output).value_or(FileInfo()).size;
+    page.add(result.changed ? "Wrote " : "Nothing to repair; copied to ", Style::green);
+    page.line(fmt::format("{} ({})", output, format_size(size)));
+  }
+}
+
+void print_attempts(Page& page, const std::vector<LoadAttempt>& attempts, int verbosity) {
+  for (const LoadAttempt& attempt : attempts) {
+    page.add(attempt.loaded ? "loaded " : "FAILED ", attempt.loaded ? Style::green : Style::red)
+        .line(attempt.member);
+    for (const auto& [name, path] : attempt.dependencies) {
+      const Family* const family = catalog().family_of(name);
+      const bool is_system =
+          family != nullptr && (family->role == Role::system || family->role == Role::api_set);
+      if (verbosity > 0 || !is_system)
+        page.add("  ").add(name).line(" from " + to_text(path), Style::dim);
+    }
+  }
+}
+
+}  // namespace wheelrepair

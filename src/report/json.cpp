@@ -1,0 +1,164 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "check/gpu.hpp"
+#include "report/text.hpp"
+
+namespace wheelrepair {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+template <typename Range, typename Convert>
+Json array_of(const Range& range, const Convert& convert) {
+  Json array = Json::array();
+  for (const auto& item : range) array.push_back(convert(item));
+  return array;
+}
+
+Json node_json(const Analysis& analysis, NodeId id) {
+  const Node& node = analysis.graph.nodes[id];
+  const Decision& decision = analysis.plan.decisions[id];
+  const bool added = node.origin == Origin::added;
+  Json size;
+  if (node.is_bundled())
+    size = added ? node.file.info.size : analysis.inventory.members[node.member].size;
+  return {{"id", id},
+          {"name", node.name},
+          {"origin", to_string(node.origin)},
+          {"root", node.is_root},
+          {"member", text_or_null(decision.member)},
+          {"size", size},
+          {"version", text_or_null(node.binary ? node.binary->info.version : "")},
+          {"source", text_or_null(to_text(node.file.path))},
+          {"found_through", text_or_null(added ? node.folder->label : "")},
+          {"name_kept_because", text_or_null(decision.kept_because)},
+          {"chain", analysis.graph.chain(id)},
+          {"needs", array_of(node.needs, [&](const Edge& edge) -> Json {
+             return {{"id", edge.to},
+                     {"name", analysis.graph.nodes[edge.to].name},
+                     {"kind", to_string(edge.kind)}};
+           })}};
+}
+
+Json gpu_json(const GpuTable& table) {
+  const auto by_capability = [&](const std::vector<GpuSupport>& support) {
+    Json object = Json::object();
+    for (std::size_t i = 0; i < support.size(); ++i)
+      object[table.capabilities[i].text()] = to_string(support[i]);
+    return object;
+  };
+  return {{"binaries", array_of(table.rows,
+                                [&](const GpuTable::Row& row) -> Json {
+                                  return {{"name", row.file.label},
+                                          {"targets", target_names(row.file.binary->gpu)},
+                                          {"complete", !row.file.binary->gpu.incomplete},
+                                          {"support", by_capability(row.support)}};
+                                })},
+          {"support", by_capability(table.overall)}};
+}
+
+}  // namespace
+
+struct JsonReport::Document {
+  Json root;
+
+  Json& result() { return root["results"].back(); }
+};
+
+JsonReport::JsonReport(std::string_view command) : document_(std::make_unique<Document>()) {
+  document_->root = {{"command", command}, {"version", version()}, {"results", Json::array()}};
+}
+
+JsonReport::~JsonReport() = default;
+
+void JsonReport::begin(const Path& target) {
+  document_->root["results"].push_back({{"target", to_text(target)},
+                                        {"ok", false},
+                                        {"error", nullptr},
+                                        {"findings", Json::array()}});
+}
+
+void JsonReport::set_ok(bool ok) {
+  document_->result()["ok"] = ok;
+}
+
+void JsonReport::set_error(const Error& error) {
+  document_->result()["error"] = {{"message", error.what()}, {"hint", text_or_null(error.hint())}};
+}
+
+void JsonReport::set_findings(const Findings& findings) {
+  document_->result()["findings"] = array_of(findings, [](const Finding& finding) -> Json {
+    return {{"code", finding.code},
+            {"severity", to_string(finding.severity)},
+            {"subject", text_or_null(finding.subject)},
+            {"message", finding.message},
+            {"hint", text_or_null(finding.hint)},
+            {"chain", finding.chain},
+            {"details", finding.details}};
+  });
+}
+
+void JsonReport::set_analysis(const Analysis& analysis) {
+  Json& result = document_->result();
+  result["architecture"] = to_string(analysis.inventory.arch);
+  result["layout"] = analysis.layout.own_folder ? "own-folder" : "libs";
+  result["dlls"] = array_of(analysis.graph.select([](const Node&) { return true; }),
+                            [&](NodeId id) { return node_json(analysis, id); });
+  result["gpu"] = gpu_json(make_gpu_table(analysis));
+}
+
+void JsonReport::set_repair(const RepairResult& result) {
+  Json& json = document_->result();
+  json["output"] = text_or_null(to_text(result.output.value_or(Path())));
+  json["changed"] = result.changed;
+  json["added"] = array_of(result.added, [](const AddedDll& dll) -> Json {
+    return {{"name", dll.name},
+            {"member", dll.member},
+            {"source", to_text(dll.source)},
+            {"size", dll.size},
+            {"version", text_or_null(dll.version)}};
+  });
+}
+
+void JsonReport::set_why(const Analysis& analysis, const std::vector<NodeId>& ids) {
+  const Graph& graph = analysis.graph;
+  document_->result()["matches"] = array_of(ids, [&](NodeId id) -> Json {
+    return {
+        {"name", graph.nodes[id].name},
+        {"origin", to_string(graph.nodes[id].origin)},
+        {"chains", array_of(graph.paths_from_roots(id),
+                            [&](const auto& path) { return Json(graph.labels(path)); })},
+        {"candidates", array_of(graph.nodes[id].candidates, [](const Candidate& candidate) -> Json {
+           return {{"path", to_text(candidate.path)},
+                   {"found_through", candidate.folder->label},
+                   {"chosen", candidate.chosen},
+                   {"reason", candidate.verdict}};
+         })}};
+  });
+}
+
+void JsonReport::set_attempts(const std::vector<LoadAttempt>& attempts) {
+  document_->result()["loads"] = array_of(attempts, [](const LoadAttempt& attempt) -> Json {
+    return {{"member", attempt.member},
+            {"loaded", attempt.loaded},
+            {"dependencies", array_of(attempt.dependencies, [](const auto& dependency) -> Json {
+               return {{"name", dependency.first}, {"path", to_text(dependency.second)}};
+             })}};
+  });
+}
+
+void JsonReport::set_needed(const Strings& names) {
+  document_->result()["needed"] = names;
+}
+
+std::string JsonReport::text() const {
+  return document_->root.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace wheelrepair

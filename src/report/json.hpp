@@ -1,0 +1,40 @@
+// `--json`. Fields are only ever added; docs/json.md describes them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "check/doctor.hpp"
+
+namespace wheelrepair {
+
+/// One document for a whole run, with a result for each target.
+class JsonReport {
+ public:
+  explicit JsonReport(std::string_view command);
+  JsonReport(const JsonReport&) = delete;
+  JsonReport& operator=(const JsonReport&) = delete;
+  ~JsonReport();
+
+  /// The calls below add to the result that this starts.
+  void begin(const Path& target);
+  void set_ok(bool ok);
+  void set_error(const Error& error);
+  void set_findings(const Findings& findings);
+  /// The graph, the plan and the GPU table.
+  void set_analysis(const Analysis& analysis);
+  void set_repair(const RepairResult& result);
+  void set_why(const Analysis& analysis, const std::vector<NodeId>& ids);
+  void set_attempts(const std::vector<LoadAttempt>& attempts);
+  void set_needed(const Strings& names);
+
+  /// Pure ASCII, so it reads the same in any code page.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  struct Document;
+  std::unique_ptr<Document> document_;
+};
+
+}  // namespace wheelrepair

@@ -1,0 +1,35 @@
+// Reports for people. Their wording is not an interface; report/json.hpp is.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "check/doctor.hpp"
+#include "check/gpu.hpp"
+#include "report/page.hpp"
+
+namespace wheelrepair {
+
+std::string_view to_string(Severity severity);
+
+void print_error(Page& page, const Error& error);
+/// `target` is the name of the wheel or folder.
+void print_findings(Page& page, const Findings& findings, const std::string& target);
+/// "2 errors, 1 warning", or `if_none`.
+void print_verdict(Page& page, const Findings& findings, const std::string& target,
+                   std::string_view if_none);
+
+/// `verbosity` is below 0 for -q and above it for -v.
+void print_plan(Page& page, const Analysis& analysis, int verbosity);
+void print_gpu_table(Page& page, const GpuTable& table);
+void print_why(Page& page, const Analysis& analysis, NodeId id, int verbosity);
+void print_summary(Page& page, const RepairResult& result, int verbosity);
+void print_attempts(Page& page, const std::vector<LoadAttempt>& attempts, int verbosity);
+
+/// In Graphviz's language, coloured by origin. Windows' own DLLs appear only if `verbose`.
+std::string to_dot(const Analysis& analysis, bool verbose);
+
+/// Where a node comes from, in a few words.
+std::string describe_origin(const Node& node);
+
+}  // namespace wheelrepair
