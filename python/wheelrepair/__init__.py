@@ -1,0 +1,1 @@
+"""Carries the wheelrepair program. Run it as `wheelrepair` or `python -m wheelrepair`."""

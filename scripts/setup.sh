@@ -1,0 +1,87 @@
+# Sourced by ./dev. Each need_* function installs one group of things, unless it is there already.
+# shellcheck shell=bash
+
+export WHEELREPAIR_CACHE=${WHEELREPAIR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wheelrepair}
+cache=$WHEELREPAIR_CACHE
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+apt_install() {
+  local missing=() package sudo=()
+  command -v dpkg-query >/dev/null || die "./dev needs Debian; see docs/building.md for other systems"
+  for package; do
+    [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ "$(id -u)" = 0 ] || sudo=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# once NAME RECIPE COMMAND...: makes $cache/NAME anew whenever RECIPE has changed.
+once() {
+  local folder=$cache/$1 recipe=$2
+  shift 2
+  [ "$(cat "$folder/.recipe" 2>/dev/null)" != "$recipe" ] || return 0
+  echo "Setting up $folder" >&2
+  rm -rf "$folder"
+  mkdir -p "$cache"
+  "$@"
+  echo "$recipe" >"$folder/.recipe"
+}
+
+conda_create() {
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    die "micromamba, mamba or conda is needed: the libraries come from conda-forge"
+  CONDA_OVERRIDE_WIN=10 "$conda" create --yes --quiet --override-channels --channel conda-forge "$@" >&2
+}
+
+# conda_env NAME PLATFORM PACKAGE...
+conda_env() {
+  once "$1" "$*" conda_create --prefix "$cache/$1" --platform "$2" "${@:3}"
+}
+
+need_libraries() {
+  local libraries
+  command -v g++ >/dev/null || apt_install g++
+  mapfile -t libraries < <(sed -n '/^dependencies:/,$s/^  - //p' environment.yml)
+  conda_env env linux-64 "${libraries[@]}" ccache py-lief=0.17.6 pytest pytest-xdist ruff=0.16.9 \
+    mypy=2.3.0 actionlint shellcheck
+  export PATH=$cache/env/bin:$PATH
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$cache/ccache
+}
+
+need_fixture_tools() {
+  apt_install clang-19 lld-19 llvm-19
+  conda_env win64 win-64 python=3.11 numpy=2.4.2 mkl=2025.3.0 'libblas=*=*mkl' pillow
+}
+
+need_mingw() {
+  apt_install g++-mingw-w64-x86-64-posix gcc-mingw-w64-x86-64-posix libz-mingw-w64-dev nasm make perl \
+    dpkg-dev xz-utils
+  once mingw "$(sha256sum <scripts/mingw-libs)" scripts/mingw-libs "$cache/mingw" "$cache/downloads"
+  # The header-only libraries are the same on every platform.
+  ln -sf "$cache"/env/include/{CLI,fmt,nlohmann,toml++} "$cache/mingw/include"
+  cp /usr/share/doc/libz-mingw-w64-dev/copyright "$cache/mingw/licenses/zlib.txt"
+  cp /usr/share/doc/mingw-w64-common/copyright "$cache/mingw/licenses/mingw-w64.txt"
+  cp /usr/share/doc/gcc-mingw-w64-base/copyright "$cache/mingw/licenses/gcc-runtime.txt"
+}
+
+need_wine() {
+  apt_install wine wine64
+}
+
+need_test_tools() {
+  need_fixture_tools
+  need_mingw
+  need_wine
+  apt_install unzip osslsigncode graphviz git libclang-rt-19-dev
+  conda_env win64-py39 win-64 python=3.9
+  conda_env win64-py36 win-64 python=3.6
+  conda_env cuda linux-64 cuda-nvcc-tools=13.2.51 cuda-cuobjdump=13.2.51
+}

@@ -1,0 +1,49 @@
+// Applies one internal part to many files, for tests that compare it with other tools.
+//
+//   inspect links FILE          one line for each imported or forwarded symbol
+//   inspect snippet FOLDER      inserts the loader snippet into every file below FOLDER
+#include <iostream>
+
+#include "base/file_source.hpp"
+#include "base/paths.hpp"
+#include "base/pending_file.hpp"
+#include "pe/binary.hpp"
+#include "python/snippet.hpp"
+
+namespace wheelrepair {
+namespace {
+
+void print_links(const Path& path) {
+  const pe::Binary binary = pe::read_binary(*FileSnapshot::take(path).open());
+  for (const pe::Link& link : binary.links) {
+    for (const std::string& symbol : link.symbols) {
+      std::cout << to_string(link.kind) << ' ' << link.dll << ' ' << symbol << '\n';
+    }
+  }
+  std::cout << "exports " << binary.exports.name_hashes.size() << '\n'
+            << "flags " << binary.DependentLoadFlags << '\n'
+            << "version " << binary.info.version << '\n';
+}
+
+void insert_snippets(const Path& folder) {
+  const std::string snippet =
+      python::make_snippet({{"pkg.libs"}, {"pkg.libs/a.dll"}, {"pkg.libs/b.dll"}}, 1);
+  for (const std::string& name : list_tree(folder)) {
+    const Path path = folder / to_path(name);
+    PendingFile pending(path);
+    pending.file().write_at(0, python::insert_snippet(read_text_file(path), snippet, false));
+    pending.commit();
+  }
+}
+
+}  // namespace
+}  // namespace wheelrepair
+
+int main(int argc, char** argv) try {
+  const wheelrepair::Strings words(argv + 1, argv + argc);
+  (words.at(0) == "links" ? wheelrepair::print_links : wheelrepair::insert_snippets)(words.at(1));
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
