@@ -57,7 +57,7 @@ bool is_runtime_too_old(const pe::Binary& runtime, const pe::Binary& importer) {
 
 Finder::Finder(const Inventory& inventory, const Locations& locations,
                std::optional<Toolkit> toolkit)
-    : inventory_(inventory), locations_(locations), toolkit_(toolkit) {
+    : inventory_(inventory), toolkit_(toolkit) {
   for (const SearchFolder& folder : locations.folders) {
     for (const auto& file : folder.files) folders_by_file_.emplace(file.first, &folder);
   }

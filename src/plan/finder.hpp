@@ -54,7 +54,6 @@ class Finder {
   void choose(Node& node, Candidate& winner, Installations& installations);
 
   const Inventory& inventory_;
-  const Locations& locations_;
   std::optional<Toolkit> toolkit_;
   std::multimap<std::string_view, const SearchFolder*> folders_by_file_;
   /// For families whose parts must have one version: a part in the wheel, and its version.
