@@ -81,6 +81,24 @@ DosTime read_dos_time(zip_t* archive, zip_uint64_t index) {
   return time;
 }
 
+void require_member_count(std::uint64_t count) {
+  if (count > limits::kMembers) {
+    fail("has {} members, more than the limit of {}", count, limits::kMembers);
+  }
+}
+
+/// From the Zip64 end record, or 0 without one. libzip tells only once it holds the whole
+/// directory.
+std::uint64_t declared_member_count(Source& archive) {
+  constexpr std::uint64_t kLocatorSize = 20;
+  const std::uint64_t length = std::min<std::uint64_t>(archive.size(), 66 << 10);
+  const std::size_t end = archive.read(archive.size() - length, length).rfind("PK\5\6");
+  if (end == std::string::npos || end < kLocatorSize) return 0;
+  const std::uint64_t locator = archive.size() - length + end - kLocatorSize;
+  if (archive.read(locator, 4) != "PK\6\7") return 0;
+  return archive.u64(archive.u64(locator + 8) + 32);
+}
+
 ZipEntry read_entry(zip_t* archive, zip_uint64_t index) {
   zip_stat_t status;
   if (zip_stat_index(archive, index, 0, &status) != 0) fail("{}", zip_strerror(archive));
@@ -101,6 +119,11 @@ ZipEntry read_entry(zip_t* archive, zip_uint64_t index) {
   }
   if (!entry.deflated && status.comp_size != status.size) {
     fail("{}: its stored size differs from its declared size", entry.name);
+  }
+  // libzip hands out none of an empty member's bytes, so only their number can give it away.
+  constexpr std::uint64_t kLongestEmptyStream = 16;
+  if (status.size == 0 && status.comp_size > kLongestEmptyStream) {
+    fail("{}: it inflates beyond its declared size of 0 bytes", entry.name);
   }
   entry.modified = read_dos_time(archive, index);
   zip_file_get_external_attributes(archive, index, 0, &entry.host_system, &entry.attributes);
@@ -164,14 +187,13 @@ class ZipReader::RawSource final : public Source {
 
 ZipReader::ZipReader(const Path& path)
     : file_(FileSnapshot::take(path)), archive_(std::make_unique<Archive>(path)) {
+  require_member_count(declared_member_count(*file_.open()));
   ZipError error;
   archive_->zip = open_zip(archive_->input, ZIP_RDONLY, error);
   if (!archive_->zip) archive_->fail_with(&error);
 
   const auto count = static_cast<std::uint64_t>(zip_get_num_entries(archive_->zip.get(), 0));
-  if (count > limits::kMembers) {
-    fail("has {} members, more than the limit of {}", count, limits::kMembers);
-  }
+  require_member_count(count);
   entries_.reserve(count);
   std::uint64_t unpacked_left = limits::kUnpackedBytes;
   std::uint64_t packed_left = file_.info.size;
