@@ -43,7 +43,9 @@ std::string cuda_hint(const Analysis& analysis, const Node& node) {
 }
 
 std::string hint_for(const Analysis& analysis, const Node& node, bool searched) {
-  if (!searched) {
+  const bool may_be_bundled =
+      node.family == nullptr || node.family->redistributable == Redistributable::yes;
+  if (!searched && may_be_bundled) {
     return "run `wheelrepair repair` where it was built, or pass `--exclude` if the target machine "
            "has this DLL";
   }
