@@ -44,6 +44,7 @@ def write_wheel(version: str, platform_tag: str, installed: Files) -> None:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     info = f"wheelrepair-{version}.dist-info"
     tag = f"py3-none-{platform_tag}"
+    entry_point = project["scripts"]["wheelrepair"]
     texts = {
         "METADATA": (
             f"Metadata-Version: 2.4\nName: wheelrepair\nVersion: {version}\n"
@@ -52,7 +53,7 @@ def write_wheel(version: str, platform_tag: str, installed: Files) -> None:
             f"Description-Content-Type: text/markdown\n\n{(ROOT / 'README.md').read_text()}"
         ),
         "WHEEL": f"Wheel-Version: 1.0\nGenerator: package.py\nRoot-Is-Purelib: false\nTag: {tag}\n",
-        "entry_points.txt": f"[console_scripts]\nwheelrepair = {project['scripts']['wheelrepair']}\n",
+        "entry_points.txt": f"[console_scripts]\nwheelrepair = {entry_point}\n",
         "licenses/LICENSE": (ROOT / "LICENSE").read_text(),
     }
     files = {n: d for n, d in files_below(ROOT / "python").items() if n.endswith(".py")}

@@ -50,7 +50,7 @@ need_libraries() {
   local libraries
   command -v g++ >/dev/null || apt_install g++
   mapfile -t libraries < <(sed -n '/^dependencies:/,$s/^  - //p' environment.yml)
-  conda_env env linux-64 "${libraries[@]}" ccache py-lief=0.17.6 pytest pytest-xdist ruff=0.16.9 \
+  conda_env env linux-64 "${libraries[@]}" ccache py-lief=0.17.6 pytest pytest-xdist filelock ruff=0.16.9 \
     mypy=2.3.0 actionlint shellcheck
   export PATH=$cache/env/bin:$PATH
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$cache/ccache
@@ -80,7 +80,7 @@ need_test_tools() {
   need_fixture_tools
   need_mingw
   need_wine
-  apt_install unzip osslsigncode graphviz git libclang-rt-19-dev
+  apt_install unzip osslsigncode graphviz git strace libclang-rt-19-dev
   conda_env win64-py39 win-64 python=3.9
   conda_env win64-py36 win-64 python=3.6
   conda_env cuda linux-64 cuda-nvcc-tools=13.2.51 cuda-cuobjdump=13.2.51

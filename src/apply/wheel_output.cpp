@@ -46,8 +46,8 @@ struct Item {
 /// The input's order, then the new files; .dist-info last. RECORD is left out.
 std::vector<Item> list_items(const Inventory& inventory, const Staged& staged,
                              std::vector<Finding>& findings) {
-  std::vector<Item> items;
-  for (std::size_t i = 0; i < inventory.members.size(); ++i) items.push_back({i});
+  std::vector<Item> items(inventory.members.size());
+  for (std::size_t i = 0; i < items.size(); ++i) items[i].member = i;
   for (const StagedFile& file : staged.files) {
     const auto replaced = inventory.find(file.member);
     (replaced ? items[*replaced] : items.emplace_back()).staged = &file;
@@ -85,6 +85,11 @@ ZipEntry to_entry(const Inventory& inventory, const Item& item, std::optional<Do
   }
   entry.modified = date.value_or(entry.modified);
   return entry;
+}
+
+const std::string& sha256_of(const Inventory& inventory, const Item& item) {
+  if (item.member && item.staged == nullptr) return inventory.members[*item.member].sha256;
+  return item.staged->content.sha256;
 }
 
 void write_archive(const Inventory& inventory, const Options& options,
@@ -136,11 +141,7 @@ bool write_wheel(const Analysis& analysis, const Options& options, const Path& o
     std::string rows;
     for (const Item& item : items) {
       const ZipEntry& entry = entries.emplace_back(to_entry(inventory, item, date));
-      rows += format_row(RecordRow::of(entry.name,
-                                       item.staged != nullptr
-                                           ? item.staged->content.sha256
-                                           : inventory.members[item.member.value()].sha256,
-                                       entry.size));
+      rows += format_row(RecordRow::of(entry.name, sha256_of(inventory, item), entry.size));
     }
     const std::string record_name = in_folder(inventory.dist_info, "RECORD");
     const StagedFile record =

@@ -56,7 +56,7 @@ std::optional<BY_HANDLE_FILE_INFORMATION> query(const Path& path) {
 }  // namespace
 
 std::wstring long_path(const Path& path) {
-  const std::wstring full = absolute_path(path).native();
+  std::wstring full = absolute_path(path).native();
   if (full.starts_with(LR"(\\?\)") || full.starts_with(LR"(\\.\)")) return full;
   return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;
 }

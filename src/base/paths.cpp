@@ -1,5 +1,7 @@
 #include "base/paths.hpp"
 
+#include <ranges>
+
 namespace wheelrepair {
 namespace {
 
@@ -70,8 +72,8 @@ std::vector<Path> glob(const Path& root, std::string_view pattern) {
       std::vector<FolderEntry> entries = list_folder(folder);
       std::erase_if(entries, [&](const FolderEntry& entry) { return !matches(part, entry.name); });
       std::ranges::sort(entries, natural_less, &FolderEntry::name);
-      for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-        deeper.push_back(folder / to_path(entry->name));
+      for (const FolderEntry& entry : std::views::reverse(entries)) {
+        deeper.push_back(folder / to_path(entry.name));
       }
     }
     found = std::move(deeper);

@@ -1,5 +1,6 @@
 #include "locate/locations.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "base/error.hpp"
@@ -169,8 +170,8 @@ class Locator {
 
   static std::optional<Path> root_above(Path folder, const std::string& relative) {
     const Strings parts = split(relative, "/");
-    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-      if (!iequals(file_name(folder), *part)) return std::nullopt;
+    for (const std::string& part : std::views::reverse(parts)) {
+      if (!iequals(file_name(folder), part)) return std::nullopt;
       folder = folder.parent_path();
     }
     return folder;

@@ -169,6 +169,7 @@ class Reader {
     }
 
     std::vector<std::pair<std::uint64_t, std::uint64_t>> named;
+    named.reserve(names.size());
     for (std::size_t i = 0; i < names.size(); ++i) named.emplace_back(names[i], slots[i]);
     std::ranges::sort(named);
     exports.name_hashes.reserve(named.size());

@@ -7,7 +7,7 @@ bool flags_hide_import(std::uint16_t flags, bool beside) {
   constexpr unsigned kSearchDllLoadDir = 0x100;
   constexpr unsigned kSearchUserOrDefaultDirs = 0x400 | 0x1000;
   return flags != 0 && (flags & kSearchUserOrDefaultDirs) == 0 &&
-         !(beside && (flags & kSearchDllLoadDir) != 0);
+         (!beside || (flags & kSearchDllLoadDir) == 0);
 }
 
 std::optional<Obstacle::Kind> search_obstacle(const Node& importer, const Edge& edge, bool beside) {

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "report/text.hpp"
 
 namespace wheelrepair {
@@ -41,9 +43,9 @@ void print_tree(Page& page, const Graph& graph, bool verbose) {
     // Each DLL's own needs are listed once, on its shortest chain.
     if (node.parent != row.importer || expanded[row.edge.to]) continue;
     expanded[row.edge.to] = true;
-    for (auto edge = node.needs.rbegin(); edge != node.needs.rend(); ++edge) {
-      if (verbose || !is_always_there(graph.nodes[edge->to]))
-        stack.push_back({*edge, row.edge.to, row.depth + 1});
+    for (const Edge& edge : std::views::reverse(node.needs)) {
+      if (verbose || !is_always_there(graph.nodes[edge.to]))
+        stack.push_back({edge, row.edge.to, row.depth + 1});
     }
   }
 }
