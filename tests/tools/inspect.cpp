@@ -1,7 +1,9 @@
-// Applies one internal part to many files, for tests that compare it with other tools.
+// Lets the end-to-end tests reach what the command line does not.
 //
-//   inspect links FILE          one line for each imported or forwarded symbol
-//   inspect snippet FOLDER      inserts the loader snippet into every file below FOLDER
+//   inspect links FILE                  one line for each imported or forwarded symbol
+//   inspect snippet FOLDER              inserts the loader snippet into every file below FOLDER
+//   inspect pause STAGE TARGET FOLDER   repairs with DLLs from FOLDER, and waits for a line in
+//   STAGE
 #include <iostream>
 
 #include "base/file_source.hpp"
@@ -36,12 +38,25 @@ void insert_snippets(const Path& folder) {
   }
 }
 
+void repair_with_pause(std::string_view stage, const Path& target, const Path& folder) {
+  Options options{.add_path = {folder}, .jobs = 1};
+  bool paused = false;
+  options.progress = [&](std::string_view current, std::uint64_t, std::uint64_t) {
+    if (current != stage || std::exchange(paused, true)) return;
+    std::cout << "paused\n" << std::flush;
+    std::cin.get();
+  };
+  repair(target, options);
+}
+
 }  // namespace
 }  // namespace wheelrepair
 
 int main(int argc, char** argv) try {
   const wheelrepair::Strings words(argv + 1, argv + argc);
-  (words.at(0) == "links" ? wheelrepair::print_links : wheelrepair::insert_snippets)(words.at(1));
+  if (words.at(0) == "links") wheelrepair::print_links(words.at(1));
+  if (words.at(0) == "snippet") wheelrepair::insert_snippets(words.at(1));
+  if (words.at(0) == "pause") wheelrepair::repair_with_pause(words.at(1), words.at(2), words.at(3));
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

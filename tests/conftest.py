@@ -1,0 +1,52 @@
+"""One set of tests for two programs.
+
+`tool` is the Linux program and then wheelrepair.exe under Wine; `native` and `exe` are one of them.
+With --program, only that program is tested, and the tests that need `exe` are deselected.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from fixtures.cache import ROOT
+
+pytest.register_assert_rewrite("support")
+
+from support.program import Program  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--program", type=Path, help="test only this Linux build of wheelrepair")
+
+
+def pytest_generate_tests(metafunc):
+    if "tool" in metafunc.fixturenames:
+        kinds = ["native"] if metafunc.config.option.program else ["native", "exe"]
+        metafunc.parametrize("tool", kinds, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.program:
+        config.hook.pytest_deselected(items=[i for i in items if "exe" in i.fixturenames])
+        items[:] = [item for item in items if "exe" not in item.fixturenames]
+
+
+@pytest.fixture
+def native(request, tmp_path):
+    path = request.config.option.program or ROOT / "build/release/wheelrepair"
+    return Program(path.resolve(), tmp_path)
+
+
+@pytest.fixture
+def exe(tmp_path):
+    return Program(ROOT / "build/windows/wheelrepair.exe", tmp_path)
+
+
+@pytest.fixture
+def tool(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def inspect(native):
+    return Program(native.path.parent / "tests/inspect", native.folder)

@@ -1,0 +1,68 @@
+"""Installs wheels with pip, and runs them in a clean Windows Python under Wine."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from fixtures.clean_python import clean_python
+from fixtures.wine import run_in_wine
+
+WINDOWS = {"SystemRoot": r"C:\windows", "PATH": r"C:\windows\system32", "PYTHONUTF8": "1"}
+VALUE = "import pkg.m; print(pkg.m.value())"
+# Large enough for MKL to start its threads and use its real kernels.
+MATMUL = """
+import torch
+n = 200
+a = [float(i % 7) for i in range(n * n)]
+b = [float(i % 5) for i in range(n * n)]
+c = torch.matmul(a, b, n)
+print(torch.matmul([1, 2, 3, 4], [5, 6, 7, 8], 2))
+print(c[:n] == [sum(a[k] * b[k * n + j] for k in range(n)) for j in range(n)])
+"""
+PRODUCT = "[19.0, 22.0, 43.0, 50.0]\nTrue"
+
+
+def install(site, *wheels):
+    """With this machine's pip, which is quicker than one under Wine."""
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps"]
+    command += ["--no-compile", "--platform", "win_amd64", "--root-user-action", "ignore"]
+    subprocess.run([*command, "--target", site, *wheels], check=True)
+    return site
+
+
+def run_installed(code, site, python="win64"):
+    environment = WINDOWS | {"PYTHONPATH": site}
+    return run_in_wine([clean_python(python), "-B", "-c", code], environment, site.parent)
+
+
+def run_wheels(code, *wheels, python="win64"):
+    with tempfile.TemporaryDirectory() as folder:
+        return run_installed(code, install(Path(folder) / "site", *wheels), python)
+
+
+def output_of(done):
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def computes(code, *wheels, **options):
+    return output_of(run_wheels(code, *wheels, **options))
+
+
+def assert_cannot_load(code, *wheels, **options):
+    done = run_wheels(code, *wheels, **options)
+    assert done.returncode != 0
+    assert "DLL load failed" in done.stderr or "WinError 126" in done.stderr, done.stderr
+
+
+def make_venv(folder):
+    """A Windows virtual environment. Returns its python.exe."""
+    output_of(run_in_wine([clean_python(), "-m", "venv", "--without-pip", folder], WINDOWS))
+    return folder / "Scripts/python.exe"
+
+
+def windows_pip(python, *arguments):
+    (pip,) = clean_python().parent.glob("Lib/ensurepip/_bundled/pip-*.whl")
+    command = [python, pip / "pip", "--disable-pip-version-check", "--no-cache-dir", *arguments]
+    return output_of(run_in_wine(command, WINDOWS | {"USERPROFILE": python.parent}))

@@ -1,0 +1,145 @@
+"""Arguments, exit codes and the terminal."""
+
+import contextlib
+import os
+import pty
+import subprocess
+
+import pytest
+
+from fixtures.cache import write_files
+from fixtures.dlls import Dll
+from fixtures.wine import to_windows, wine_environment
+from support.making import package_wheel, place, simple_case
+
+
+def outputs(folder):
+    return sorted(path.name.split("-")[0] for path in folder.iterdir())
+
+
+@pytest.mark.parametrize("pattern", ["dist/*.whl", "dist\\*-1.0-*.WHL", "d*/*.whl", '"dist/*.whl"'])
+def test_wildcards_are_expanded(tool, tmp_path, pattern):
+    for name in ("one", "two"):
+        package_wheel(tmp_path, name=name)
+    tool(pattern)
+    assert outputs(tmp_path / "wheelhouse") == ["one", "two"]
+
+
+def test_a_pattern_that_matches_nothing(tool):
+    assert "*.whl: no file matches" in tool("dist/*.whl", status=1).err
+
+
+def test_the_first_failure_stops_the_run_and_nothing_leaks_between_wheels(tool, tmp_path):
+    wheels = [
+        package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), Dll("a.dll"), name="first"),
+        package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), name="second"),
+        package_wheel(tmp_path, name="third"),
+    ]
+    tool("repair", *wheels, "--wheel-dir=out/deep", status=1)
+    assert outputs(tmp_path / "out/deep") == ["first"]
+
+
+def test_lists_split_and_accumulate(tool, tmp_path):
+    folders = [place(tmp_path / name, f"{name}.dll") for name in "abc"]
+    wheel = package_wheel(tmp_path, Dll("m.pyd", [f"{name}.dll" for name in "abcdef"]))
+    arguments = [
+        "--add-path",
+        folders[:2],
+        "--add-path=;c;",
+        "--exclude",
+        "d.dll; E.DLL;",
+        "--no-dll",
+        "f.dll",
+    ]
+    assert len(tool("repair", "--json", *arguments, wheel).added) == 3
+
+
+def test_delvewheels_other_flags_are_accepted_and_delete_nothing(tool, tmp_path):
+    wheel, libs = simple_case(tmp_path)
+    keep = write_files(tmp_path / "extract", {"mine.txt": b"precious"})
+    flags = ["--strip", "--no-diagnostic", "-vv", "--lib-sdir", ".libs", "--extract-dir", keep]
+    assert len(tool.repair(wheel, "--add-path", libs, *flags).added) == 2
+    tool("show", wheel, "--extract-dir", keep, "--ignore-in-wheel", "--analyze-existing-exes", "-v")
+    assert (keep / "mine.txt").read_bytes() == b"precious"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "no wheel is given"),
+        ("show", "TARGET"),
+        ("x.whl --nonsense", "--nonsense"),
+        ("x.whl -j 0", "--jobs"),
+        ("x.whl --compression-level 13", "0 to 12"),
+        ("x.whl --with-mangle", "--ignore-existing"),
+        ("x.whl --ignore-existing --with-mangle --no-mangle-all", "contradicts"),
+        ("x.whl --mangle --no-mangle-all", "--mangle"),
+        ("x.whl --custom-patch --namespace-pkg a", "cannot be combined"),
+        ("x.whl --include a.dll --exclude A*", "both included and excluded"),
+        ("x.whl --include sub/a.dll", "not a path"),
+        ("x.whl -L .data", "--lib-sdir"),
+        ("x.whl -L /..", "--lib-sdir"),
+        ("check x.whl --gpu K40", "not a compute capability"),
+        ("check x.whl --windows XP", "--windows"),
+        ("replace-needed a.dll", "change"),
+    ],
+)
+def test_usage_errors(tool, arguments, cause):
+    outcome = tool(*arguments.split(), status=2)
+    assert cause in outcome.err
+    assert outcome.out == ""
+
+
+def test_help_and_version(tool):
+    assert "wheelrepair dist\\torch-*.whl" in tool("--help").out
+    for command in ("repair", "show", "why", "check", "doctor", "needed", "replace-needed"):
+        assert f"Example:\n  wheelrepair {command} " in tool(command, "-h").out
+    assert tool("--version").out.startswith("wheelrepair 0.")
+
+
+@pytest.fixture
+def long_repair(tmp_path):
+    """Arguments for work that is long enough to show progress."""
+    libs = write_files(tmp_path / "libs", {"a.dll": Dll("a.dll").build() + bytes(40 << 20)})
+    return [package_wheel(tmp_path, Dll("m.pyd", ["a.dll"])), "--add-path", libs]
+
+
+def test_progress_is_plain_lines_in_a_pipe(tool, long_repair):
+    outcome = tool(*long_repair)
+    assert "Preparing 41.9 MB\nWriting 42.0 MB\n" in outcome.err
+    assert outcome.out.startswith("Added 1 DLL (41.9 MB), 1 renamed\n")
+    assert "\x1b" not in outcome.out + outcome.err
+    quiet = tool(*long_repair, "-q")
+    assert quiet.out + quiet.err == ""
+
+
+def on_terminal(program, arguments, environment):
+    ours, theirs = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    if program.is_exe:
+        command = [
+            "setsid",
+            "--ctty",
+            "--wait",
+            "wine",
+            *map(to_windows, [program.path, *arguments]),
+        ]
+        process = subprocess.Popen(
+            command, cwd=program.folder, env=wine_environment() | environment, **streams
+        )
+    else:
+        process = program.start(*arguments, env=environment, **streams)
+    os.close(theirs)
+    shown = b""
+    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while data := terminal.read(4096):
+            shown += data
+    assert process.wait() == 0
+    return shown.decode()
+
+
+def test_a_terminal_gets_a_bar_and_colour(tool, long_repair):
+    shown = on_terminal(tool, long_repair, {})
+    assert "% of 41.9 MB" in shown
+    assert "[32mAdded" in shown
+    assert "[32m" not in on_terminal(tool, long_repair, {"NO_COLOR": "1"})

@@ -1,0 +1,137 @@
+"""Past a limit, it refuses within a cap on memory and processor time."""
+
+import shutil
+import struct
+import zipfile
+import zlib
+
+import pytest
+
+from fixtures.cache import write_files
+from fixtures.dlls import Dll, optional_header, section_headers
+from fixtures.wheels import TAG
+from support.making import package_wheel, torch_wheel
+
+pytestmark = pytest.mark.capped
+
+
+def capped(program, *arguments, megabytes=128):
+    caps = [shutil.which("prlimit"), f"--data={megabytes << 20}", "--cpu=30"]
+    process = program.start(*arguments, "-j", "2", through=caps)
+    errors = process.communicate()[1]
+    return process.returncode, errors
+
+
+def assert_refused(program, wheel, *words):
+    status, errors = capped(program, wheel)
+    assert status == 1
+    assert all(word in errors for word in words), errors
+    assert not list(program.folder.glob("wheelhouse/*"))
+
+
+def declaring(folder, data, size):
+    """A wheel whose directory says that pkg/data.bin has this size."""
+    wheel = package_wheel(folder)
+    with zipfile.ZipFile(wheel, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("pkg/data.bin", data)
+        archive.getinfo("pkg/data.bin").file_size = size
+        archive.getinfo("pkg/data.bin").CRC = zlib.crc32(data[:size])
+    return wheel
+
+
+def test_a_member_that_inflates_beyond_its_declared_size(native, tmp_path):
+    assert_refused(
+        native,
+        declaring(tmp_path, bytes(300 << 20), 1000),
+        "pkg/data.bin",
+        "beyond its declared size",
+    )
+
+
+def test_an_empty_member_that_is_not(native, tmp_path):
+    assert_refused(
+        native, declaring(tmp_path, bytes(1 << 20), 0), "pkg/data.bin", "beyond its declared size"
+    )
+
+
+def test_a_member_that_inflates_to_less(native, tmp_path):
+    assert_refused(native, declaring(tmp_path, b"short", 100 << 30), "pkg/data.bin")
+
+
+def test_the_unpacked_size(native, tmp_path):
+    assert_refused(native, declaring(tmp_path, b"short", 129 << 30), "limit of 128 GiB")
+
+
+def test_the_number_of_members(native, tmp_path):
+    count = 1_000_001
+    local = struct.pack("<IH20xHH", 0x04034B50, 20, 6, 0) + b"000000"
+    entry = struct.pack("<IHH20xH16x", 0x02014B50, 20, 20, 6)
+    directory = b"".join(entry + b"%06x" % i for i in range(count))
+    end64 = struct.pack(
+        "<IQHH8x4Q", 0x06064B50, 44, 45, 45, count, count, len(directory), len(local)
+    )
+    locator = struct.pack("<I4xQI", 0x07064B50, len(local) + len(directory), 1)
+    end = struct.pack("<I4x", 0x06054B50) + b"\xff" * 12 + bytes(2)
+    name = f"pkg-1.0-{TAG}.whl"
+    write_files(tmp_path, {name: local + directory + end64 + locator + end})
+    assert_refused(native, tmp_path / name, "limit of 1000000")
+
+
+def test_the_length_of_a_members_name(native, tmp_path):
+    assert_refused(
+        native, package_wheel(tmp_path, extra={"pkg/" + "n" * 5000: b""}), "limit of 4096 bytes"
+    )
+
+
+def test_the_size_of_a_text_file(native, tmp_path):
+    wheel = package_wheel(tmp_path, extra={"pkg/huge.py": b"#" * (129 << 20)})
+    assert_refused(native, wheel, "pkg/huge.py", "limit of 128 MiB")
+
+
+def with_imports(dlls, symbols, dll_name=b"b.dll", symbol_name=b"f"):
+    """A DLL with this many import descriptors, which share one list of symbols."""
+    names = (dll_name + b"\0").ljust(512, b"\0") + b"\0\0" + symbol_name + b"\0"
+    size = len(names) + 8 * (symbols + 1) + 20 * (dlls + 1)
+    image = bytearray(Dll("a.dll", sections={".tables": bytes(size)}).build())
+    (header,) = (at for at in section_headers(image) if image[at:].startswith(b".tables"))
+    address, offset = struct.unpack_from("<I4xI", image, header + 12)
+    thunks = struct.pack("<Q", address + 512) * symbols + bytes(8)
+    descriptor = struct.pack("<I8xII", address + len(names), address, address + len(names))
+    tables = names + thunks + descriptor * dlls
+    image[offset : offset + len(tables)] = tables
+    struct.pack_into("<II", image, optional_header(image) + 120, address + len(names + thunks), 20)
+    return bytes(image)
+
+
+def with_sections(count):
+    image = bytearray(Dll("a.dll").build())
+    struct.pack_into("<H", image, optional_header(image) - 18, count)
+    return bytes(image)
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda: with_sections(1025), "limit of 1024"),
+        (lambda: with_imports(4097, 1), "limit of 4096 DLLs"),
+        (lambda: with_imports(4000, 4000), "limit of 1000000 symbols"),
+        (lambda: with_imports(1, 1, dll_name=b"n" * 300), "limit of 255 bytes"),
+        (lambda: with_imports(1, 1, symbol_name=b"n" * 70_000), "limit of 65535 bytes"),
+        (lambda: with_imports(100, 100, symbol_name=b"n" * 60_000), "limit of 64 MiB"),
+    ],
+)
+def test_the_limits_of_a_binary(native, tmp_path, make, limit):
+    assert_refused(
+        native, torch_wheel(tmp_path, extra={"torch/lib/a.dll": make()}), "torch/lib/a.dll", limit
+    )
+
+
+def test_dlls_larger_than_the_memory_cap_are_streamed(native, tmp_path):
+    large = bytes(200 << 20)
+    wheel = torch_wheel(
+        tmp_path, extra={"torch/lib/a.dll": Dll("a.dll", ["b.dll"]).build() + large}
+    )
+    libs = write_files(tmp_path / "libs", {"b.dll": Dll("b.dll").build() + large})
+    assert capped(native, wheel, "--add-path", libs, "-q") == (0, "")
+    with zipfile.ZipFile(tmp_path / "wheelhouse" / wheel.name) as archive:
+        assert archive.read("torch/lib/b.dll") == (libs / "b.dll").read_bytes()

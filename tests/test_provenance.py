@@ -1,0 +1,93 @@
+"""The SBOM and the licence texts."""
+
+import hashlib
+import json
+
+from fixtures.cache import CONDA_BIN, CONDA_PREFIX, ROOT
+from fixtures.dlls import Dll
+from fixtures.torch_wheel import make_toolkit
+from support.making import inside, package_wheel, place
+from support.python import VALUE, computes
+
+INFO = "pkg-1.0.dist-info"
+SBOM = f"{INFO}/sboms/wheelrepair.cdx.json"
+
+
+def components(repaired):
+    return {entry["name"]: entry for entry in json.loads(repaired.members[SBOM])["components"]}
+
+
+def properties(entry):
+    return {p["name"].removeprefix("wheelrepair:"): p["value"] for p in entry["properties"]}
+
+
+def test_conda_names_the_package_and_its_licence(tool, tmp_path):
+    wheel = package_wheel(tmp_path, Dll("m.pyd", symbols={"zlib.dll": ["crc32"]}))
+    repaired = tool.repair(wheel, "--conda-prefix", CONDA_PREFIX)
+    (record,) = (
+        json.loads(path.read_text()) for path in CONDA_PREFIX.glob("conda-meta/libzlib-*.json")
+    )
+    zlib = components(repaired)["zlib.dll"]
+    assert zlib["purl"] == f"pkg:conda/libzlib@{record['version']}"
+    assert zlib["version"].startswith(record["version"])
+    assert zlib["licenses"] == [{"license": {"name": "Zlib"}}]
+    assert (
+        zlib["hashes"][0]["content"]
+        == hashlib.sha256((CONDA_BIN / "zlib.dll").read_bytes()).hexdigest()
+    )
+    assert properties(zlib)["path"] == repaired.added["zlib.dll"]
+    assert b"Mark Adler" in repaired.members[f"{INFO}/licenses/bundled/libzlib/LICENSE"]
+
+
+def test_the_catalog_names_the_rest_and_gaps_are_reported(tool, tmp_path):
+    toolkit = make_toolkit(tmp_path / "secret-folder", "11.8", ["bin/cudart64_110.dll"])
+    libs = place(
+        tmp_path / "secret-folder/libs", Dll("a.dll", ["b.dll"], version="1.2.3.4"), "b.dll"
+    )
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["cudart64_110.dll", "a.dll"]))
+    repaired = tool.repair(wheel, "--cuda-root", toolkit, "--add-path", libs)
+    found = components(repaired)
+    assert properties(found["cudart64_110.dll"])["package"] == "CUDA"
+    assert (
+        repaired.members[f"{INFO}/licenses/bundled/cuda/EULA.txt"]
+        == (toolkit / "EULA.txt").read_bytes()
+    )
+    assert repaired.finding("license-not-found")["message"].endswith("for a.dll, b.dll")
+
+    patched = repaired.members[repaired.added["a.dll"]]
+    assert found["a.dll"]["version"] == "1.2.3.4"
+    assert (
+        found["a.dll"]["hashes"][0]["content"]
+        == hashlib.sha256((libs / "a.dll").read_bytes()).hexdigest()
+    )
+    assert properties(found["a.dll"])["sha256-in-wheel"] == hashlib.sha256(patched).hexdigest()
+    assert not any(b"secret-folder" in data for data in repaired.members.values())
+
+
+def test_a_wheel_that_gains_no_dll_gets_no_sbom(tool, tmp_path):
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), extra=inside("pkg/lib", Dll("a.dll")))
+    repaired = tool.repair(wheel)
+    assert repaired.json["changed"]
+    assert SBOM not in repaired.members
+
+
+def test_what_format_1_stored_still_opens(tool, tmp_path):
+    """tests/stored holds a snippet and an SBOM as a release wrote them. Never edit them."""
+    stored = ROOT / "tests/stored/format-1"
+    old_sbom = (stored / "wheelrepair.cdx.json").read_bytes()
+    old = json.loads(old_sbom)["components"]
+    names = {entry["name"]: entry["bom-ref"].removeprefix("pkg.libs/") for entry in old}
+    a = Dll(names["a.dll"], delay=[names["b.dll"]], value=10)
+    extra = {"pkg/__init__.py": (stored / "init.txt").read_bytes(), SBOM: old_sbom}
+    extra |= inside("pkg.libs", a, Dll(names["b.dll"], value=100))
+    wheel = package_wheel(tmp_path, Dll("m.pyd", [a.name]), extra=extra)
+    assert tool.check(wheel, "--strict").problems == []
+    assert not tool.repair(wheel).json["changed"]
+
+    grown = tool.repair(
+        wheel, "--include", "c.dll", "--add-path", place(tmp_path / "libs", "c.dll")
+    )
+    found = components(grown)
+    assert found.pop("c.dll")
+    assert list(found.values()) == old
+    assert computes(VALUE, grown.wheel) == "111"
