@@ -1,0 +1,1 @@
+"""Time, memory and size against a baseline. docs/performance.md has the method and the figures."""

@@ -1,0 +1,125 @@
+"""Prints the tables of docs/performance.md."""
+
+import argparse
+import json
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+from bench import inputs
+from bench.inputs import MB, Input
+from bench.measure import OUTPUT, WORK, Measurement, measure
+from fixtures.cache import ROOT
+from fixtures.wine import to_windows, wine_environment
+
+PROGRAM = ROOT / "build/release/wheelrepair"
+EXE = ROOT / "build/windows/wheelrepair.exe"
+RUNS = 5
+
+
+def search(case: Input) -> list[str | Path]:
+    return [word for folder in case.folders for word in ("--add-path", folder)]
+
+
+def repair(case: Input, *options: str, wine: bool = False) -> Measurement:
+    arguments = ["--json", case.wheel, "-w", OUTPUT, *search(case), *options]
+    if wine:
+        return measure(["wine", *map(to_windows, [EXE, *arguments])], RUNS, wine_environment())
+    return measure([PROGRAM, *arguments], RUNS, {})
+
+
+def delvewheel(program: str, case: Input, added: list[Path]) -> Measurement:
+    """It sees neither forwarders nor run-time loads, so it is told what else to copy."""
+    included = [word for path in added for word in ("--include", path.name)]
+    options = ["--ignore-existing", "--analyze-existing", "--exclude", "nvcuda.dll", *included]
+    return measure([program, "repair", case.wheel, "-w", OUTPUT, *search(case), *options], 1)
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_header(title: str, *cells: str) -> None:
+    print(f"\n{title}\n")
+    print_row(*cells)
+    print_row("---", *["---:"] * (len(cells) - 1))
+
+
+def costs(result: Measurement) -> list[str]:
+    return [
+        f"{result.seconds:.2f} s",
+        f"{result.cpu_seconds:.2f} s",
+        f"{result.peak_bytes / MB:.0f} MB",
+    ]
+
+
+def compare(name: str, case: Input, other_mangling: str) -> None:
+    ours = repair(case, "-j", "2")
+    added = [Path(dll["source"]) for dll in json.loads(ours.stdout)["results"][0]["added"]]
+    baseline = measure(
+        [sys.executable, "-m", "bench.baseline", case.wheel, OUTPUT / "b.whl", *added], 1
+    )
+    with zipfile.ZipFile(case.wheel) as archive:
+        sizes = [entry.file_size for entry in archive.infolist()]
+    gain = sum(path.stat().st_size for path in added)
+    title = f"{name}: {len(sizes):,} members, {sum(sizes) / MB:,.1f} MB unpacked"
+    title += f", gaining {gain / MB:.1f} MB"
+    print_header(title, "", "Time", "CPU", "Peak", "Speed", "Output", "Size")
+
+    def report(label: str, result: Measurement) -> None:
+        speed = f"{baseline.seconds / result.seconds:.1f}×"
+        growth = f"{result.output_bytes / baseline.output_bytes - 1:+.1%}"
+        print_row(label, *costs(result), speed, f"{result.output_bytes / MB:.1f} MB", growth)
+
+    report("baseline", baseline)
+    if program := shutil.which("delvewheel"):
+        try:
+            report("delvewheel", delvewheel(program, case, added))
+        except ChildProcessError as error:
+            print(error, file=sys.stderr)
+    report("2 threads", ours)
+    report("1 thread", repair(case, "-j", "1"))
+    report(f"2 threads, `{other_mangling}`", repair(case, "-j", "2", other_mangling))
+    report(f"1 thread, `{other_mangling}`", repair(case, "-j", "1", other_mangling))
+    report("2 threads, exe under Wine", repair(case, "-j", "2", wine=True))
+
+
+def reports() -> None:
+    print_header("Commands that write nothing", "", "Time", "CPU", "Peak")
+    for name, case in (("numpy", inputs.numpy()), ("torch-sized", inputs.torch_sized())):
+        for command in (["show"], ["why", "mkl_core*"]):
+            result = measure([PROGRAM, *command, case.wheel, *search(case), "-j", "2"], RUNS, {})
+            print_row(f"`{command[0]}`, {name}", *costs(result))
+
+
+def scale() -> None:
+    print_header("Scale, 2 threads", "", "Time", "CPU", "Peak")
+    for unit, make, count in (
+        ("members", inputs.with_members, 10_000),
+        ("DLLs", inputs.with_dlls, 100),
+        ("MB", inputs.with_megabytes, 200),
+    ):
+        for size in (count, count * 10):
+            print_row(f"{size:,} {unit}", *costs(repair(make(size), "-j", "2")))
+
+
+PARTS = {
+    "torch": lambda: compare("torch-sized", inputs.torch_sized(), "--mangle"),
+    "numpy": lambda: compare("numpy with MKL", inputs.numpy(), "--no-mangle-all"),
+    "small": lambda: compare("small", inputs.with_members(20), "--no-mangle-all"),
+    "reports": reports,
+    "scale": scale,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--only", choices=PARTS, action="append", help="run only this part")
+    for name in parser.parse_args().only or PARTS:
+        PARTS[name]()
+    shutil.rmtree(WORK)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""The wheels that are measured, filled with the conda environment's real binaries and text."""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from fixtures.cache import CONDA_BIN, CONDA_PREFIX, cached, write_files
+from fixtures.conda_wheel import conda_wheel
+from fixtures.dlls import Dll
+from fixtures.torch_wheel import CPP_RUNTIME, make_build_machine, make_torch_wheel, torch_files
+from fixtures.wheels import make_wheel
+
+MB = 1_000_000
+
+
+@dataclass
+class Input:
+    wheel: Path
+    folders: list[Path]  # Where its DLLs are.
+
+
+def binary_filler(size: int) -> bytes:
+    """Deflate looks back only 32 kB, so repeating whole files does not flatter it. DLL names are
+    spoilt, or they would count as mentions and spare `--mangle` its work."""
+    filler = bytearray()
+    for path in itertools.cycle(sorted(CONDA_BIN.glob("*.dll"))):
+        filler += re.sub(rb"(?i)\.(?=\0?d\0?l\0?l)", b"_", path.read_bytes())
+        if len(filler) >= size:
+            break
+    return bytes(memoryview(filler)[:size])
+
+
+def texts() -> Iterator[bytes]:
+    paths = sorted([*CONDA_PREFIX.rglob("*.py"), *CONDA_PREFIX.rglob("*.h")])
+    return itertools.cycle(path.read_bytes() for path in paths if path.stat().st_size < 60_000)
+
+
+def text_files(package: str, count: int) -> dict[str, bytes]:
+    names = (f"{package}/part{i // 50}/file{i}.{'py' if i % 5 == 0 else 'h'}" for i in range(count))
+    return dict(zip(names, texts(), strict=False))
+
+
+def made_once(name: str, fill: Callable[[Path], object]) -> Input:
+    recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
+    folder = cached(f"bench-{recipe}/{name}", fill)
+    (wheel,) = folder.glob("*.whl")
+    dlls = sorted(path for path in folder.rglob("*.dll") if "v12" not in str(path))
+    return Input(wheel, [*dict.fromkeys(path.parent for path in dlls), CONDA_BIN])
+
+
+def torch_sized() -> Input:
+    """As in a real torch, the large DLLs import msvcp140.dll, so `--mangle` rewrites them."""
+
+    def fill(folder: Path) -> None:
+        filler = binary_filler(980 * MB)
+        cuda = Dll("torch_cuda.dll", ["torch_cpu.dll", "cudart64_110.dll"], symbols=CPP_RUNTIME)
+        cpu = torch_files()["torch/lib/torch_cpu.dll"]
+        files = {
+            "torch/lib/torch_cuda.dll": cuda.build() + filler[: 500 * MB],
+            "torch/lib/torch_cpu.dll": cpu + filler[500 * MB : 740 * MB],
+            "torch/lib/dnnl.lib": filler[740 * MB : 920 * MB],
+            "torch/lib/libprotoc.lib": filler[920 * MB :],
+        }
+        make_torch_wheel(folder, files | text_files("torch", 9_988))
+        make_build_machine(folder)
+
+    return made_once("torch", fill)
+
+
+def numpy() -> Input:
+    return Input(conda_wheel("numpy"), [CONDA_BIN])
+
+
+def package(folder: Path, imports: list[str], files: dict[str, bytes]) -> None:
+    module = Dll("m.pyd", imports, symbols={"zlib.dll": ["crc32"]})
+    make_wheel(folder, {"pkg/__init__.py": b"", "pkg/m.pyd": module.build()} | files)
+
+
+def with_members(count: int) -> Input:
+    return made_once(f"members-{count}", lambda f: package(f, [], text_files("pkg", count)))
+
+
+def with_dlls(count: int) -> Input:
+    """They form a tree: each imports the two below it."""
+
+    def fill(folder: Path) -> None:
+        inner, leaf = Dll("daaaa.dll", ["dbbbb.dll", "dcccc.dll"]).build(), Dll("daaaa.dll").build()
+        for i in range(count):
+            image = inner if 2 * i + 1 < count else leaf
+            right = min(2 * i + 2, count - 1)
+            for old, number in ((b"daaaa", i), (b"dbbbb", 2 * i + 1), (b"dcccc", right)):
+                image = image.replace(old, b"d%04d" % number)
+            write_files(folder, {f"libs/d{i:04}.dll": image + filler})
+        package(folder, ["d0000.dll"], {})
+
+    filler = binary_filler(100_000)
+    return made_once(f"dlls-{count}", fill)
+
+
+def with_megabytes(count: int) -> Input:
+    """Half in one DLL of the wheel, and half in one that is added."""
+
+    def fill(folder: Path) -> None:
+        filler = binary_filler(100 * MB) * (count // 200)
+        write_files(folder, {"libs/added.dll": Dll("added.dll").build() + filler})
+        package(folder, ["own.dll", "added.dll"], {"pkg/own.dll": Dll("own.dll").build() + filler})
+
+    return made_once(f"megabytes-{count}", fill)
