@@ -1,8 +1,11 @@
 """Installed and `setup.py develop` package folders."""
 
+import pytest
+
 from fixtures.cache import write_files
 from fixtures.dlls import Dll
 from fixtures.torch_wheel import make_build_machine, make_torch_wheel
+from fixtures.wheels import make_wheel
 from fixtures.wine import run_in_wine
 from support.judges import read_tree
 from support.making import inside, place, simple_case
@@ -66,6 +69,44 @@ def test_with_a_dll_missing_nothing_is_added(tool, tmp_path):
     assert read_tree(site) == before
 
 
-def test_a_folder_of_wheels_is_not_a_package(tool, tmp_path):
-    simple_case(tmp_path)
-    assert "DIR/*.whl" in tool("dist", status=1).err
+@pytest.mark.parametrize("sign", ["a.whl", "setup.py", "pyvenv.cfg"])
+def test_a_folder_that_is_not_a_package(tool, tmp_path, sign):
+    write_files(tmp_path / "outer", {sign: b""} | inside("pkg", Dll("m.pyd", ["a.dll"])))
+    assert "not a package" in tool("outer", status=1).err
+
+
+def test_a_subfolder_stands_for_its_package(tool, tmp_path):
+    tree = write_files(
+        tmp_path / "tree", {"torch/__init__.py": b""} | inside("torch/lib", Dll("a.dll", ["b.dll"]))
+    )
+    assert tool.check(tree / "torch/lib", status=1).subjects("missing-dll") == ["b.dll"]
+    repaired = tool(
+        "--json", tree / "torch/lib", "--add-path", place(tmp_path / "libs", "b.dll"), "-w", "out"
+    )
+    assert (repaired.added, repaired.problems) == ({"b.dll": "torch/lib/b.dll"}, ["option-ignored"])
+
+
+def test_a_package_in_a_namespace(tool, tmp_path):
+    wheel = make_wheel(
+        tmp_path, {"ns/sub/__init__.py": b""} | inside("ns/sub", Dll("m.pyd", ["a.dll"]))
+    )
+    site = install(tmp_path / "site", wheel)
+    tool(site / "ns/sub", "--namespace-pkg", "ns", "--add-path", place(tmp_path / "libs", "a.dll"))
+    assert tool.check(site / "ns/sub", "--strict").problems == []
+    assert (
+        output_of(run_installed("import ns.sub.m; print(ns.__file__, ns.sub.m.value())", site))
+        == "None 2"
+    )
+
+
+def test_the_projects_other_modules_are_repaired_too(tool, tmp_path):
+    files = {"pkg/__init__.py": b"from _pkg import value\n", "shared/mine.py": b""}
+    site = install(
+        tmp_path / "site",
+        make_wheel(tmp_path, files | {"_pkg.pyd": Dll("_pkg.pyd", ["a.dll"]).build()}),
+    )
+    write_files(site, {"shared/__init__.py": b"of_another_project = 1\n"})
+    assert tool.check(site / "pkg", status=1).subjects("missing-dll") == ["a.dll"]
+    tool(site / "pkg", "--add-path", place(tmp_path / "libs", "a.dll"))
+    code = "import pkg, shared; print(pkg.value(), shared.of_another_project)"
+    assert output_of(run_installed(code, site)) == "2 1"

@@ -4,6 +4,7 @@
 #include "apply/wheel_output.hpp"
 #include "base/error.hpp"
 #include "check/gpu.hpp"
+#include "wheel/folder_container.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -25,14 +26,18 @@ void require(bool condition, const std::string& message) {
 
 RepairResult repair_target(const Path& target, const Options& options) {
   const bool in_place = is_folder(target);
-  const Path output = in_place ? target : options.wheel_dir / target.filename();
+  const Path output = in_place ? package_folder(target) : options.wheel_dir / target.filename();
   if (!in_place && is_same_file(target, output)) {
     throw Error("the output would overwrite the input", "pass another folder with `-w DIR`");
   }
   RepairResult result;
-  result.changed = in_place && recover_folder(package_folder(target));
+  result.changed = in_place && recover_folder(output);
   const auto analysis = analyse(target, options, Purpose::repair);
   result.findings = check_plan(*analysis, options, true);
+  if (in_place && options.wheel_dir != Options().wheel_dir) {
+    result.findings.push_back({"option-ignored", Severity::warning, "--wheel-dir",
+                               "`-w` does not apply to a folder, which is repaired in place"});
+  }
   if (count_findings(result.findings, Severity::error) > 0 && !options.force) return result;
 
   result.changed |= in_place ? write_folder(*analysis, options, result.findings)

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/pending_file.hpp"
+#include "wheel/folder_container.hpp"
 #include "wheel/record.hpp"
 
 namespace wheelrepair {

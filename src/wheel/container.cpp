@@ -2,10 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "base/limits.hpp"
-#include "base/paths.hpp"
+#include "base/text.hpp"
 #include "wheel/inflating_source.hpp"
-#include "wheel/record.hpp"
 
 namespace wheelrepair {
 
@@ -79,72 +77,6 @@ void WheelContainer::read_through(std::size_t index, const Inspect& inspect,
   if (crc != entry(index).crc) {
     throw Error("CRC mismatch: its data is damaged", "build or download the wheel again");
   }
-}
-
-Path package_folder(const Path& path) {
-  const Path full = absolute_path(path);
-  return full.has_filename() ? full : full.parent_path();
-}
-
-FolderContainer::FolderContainer(const Path& package) : site_(package.parent_path()) {
-  // Windows accepts the name in any letter case; RECORD needs the real one.
-  std::string name = file_name(package);
-  for (const Path& spelled : glob(site_, name)) {
-    if (is_same_file(spelled, package)) name = file_name(spelled);
-  }
-  add_tree(name);
-  for (const Path& libs : glob(site_, name + ".libs")) add_tree(file_name(libs));
-  add_installation(name);
-  files_.assign(found_.begin(), found_.end());
-  found_.clear();
-}
-
-void FolderContainer::add(const std::string& name) {
-  if (found_.size() == limits::kMembers)
-    fail("has more than the limit of {} files", limits::kMembers);
-  if (const auto info = file_info(site_ / to_path(name))) found_.emplace(name, *info);
-}
-
-void FolderContainer::add_tree(const std::string& folder) {
-  for (const std::string& path : list_tree(site_ / to_path(folder))) {
-    if (!contains(path, "__pycache__/") && !path.starts_with(kStagingFolder)) {
-      add(in_folder(folder, path));
-    }
-  }
-}
-
-void FolderContainer::add_installation(const std::string& package) {
-  std::size_t most_rows = 0;
-  Path owner;
-  // Several projects may install into one package; it belongs to the one with most files there.
-  for (const Path& record : glob(site_, "*.dist-info/RECORD")) {
-    const auto rows = static_cast<std::size_t>(
-        std::ranges::count_if(parse_record(read_text_file(record)), [&](const RecordRow& row) {
-          return istarts_with(replace_all(row.path, "\\", "/"), package + "/");
-        }));
-    if (rows > most_rows) owner = record;
-    most_rows = std::max(most_rows, rows);
-  }
-  if (owner.empty()) return;
-  add_tree(file_name(owner.parent_path()));
-  for (const RecordRow& row : parse_record(read_text_file(owner))) {
-    const bool in_site = !contains(row.path, "..") && !contains(row.path, ":") &&
-                         !row.path.starts_with('/') && !row.path.starts_with('\\');
-    if (in_site && iends_with(row.path, ".dll") && !istarts_with(row.path, package + "/")) {
-      add(clean_member_name(row.path));
-    }
-  }
-}
-
-std::vector<Container::Entry> FolderContainer::list() const {
-  std::vector<Entry> entries;
-  entries.reserve(files_.size());
-  for (const auto& [name, info] : files_) entries.push_back({name, info.size});
-  return entries;
-}
-
-std::unique_ptr<Source> FolderContainer::open(std::size_t index) const {
-  return FileSnapshot{site_ / to_path(files_[index].first), files_[index].second}.open();
 }
 
 }  // namespace wheelrepair

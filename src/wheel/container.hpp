@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,9 +10,6 @@
 #include "wheel/zip_reader.hpp"
 
 namespace wheelrepair {
-
-/// In a package folder while a repair of it is under way.
-constexpr std::string_view kStagingFolder = ".wheelrepair-staging";
 
 /// `name` with forward slashes and no "." parts. Throws Error if it leads out of the package.
 std::string clean_member_name(std::string_view name);
@@ -55,27 +51,5 @@ class WheelContainer final : public Container {
   ZipReader zip_;
   std::vector<std::size_t> zip_index_;
 };
-
-/// A package folder with its installed .dist-info, and the DLLs that an earlier repair put beside
-/// it. Names are relative to the folder's parent, as they are in a wheel.
-class FolderContainer final : public Container {
- public:
-  explicit FolderContainer(const Path& package);
-
-  [[nodiscard]] std::vector<Entry> list() const override;
-  [[nodiscard]] std::unique_ptr<Source> open(std::size_t index) const override;
-
- private:
-  void add(const std::string& name);
-  void add_tree(const std::string& folder);
-  void add_installation(const std::string& package);
-
-  Path site_;
-  std::map<std::string, FileInfo> found_;
-  std::vector<std::pair<std::string, FileInfo>> files_;
-};
-
-/// The absolute path of a package folder, ending in its name.
-Path package_folder(const Path& path);
 
 }  // namespace wheelrepair

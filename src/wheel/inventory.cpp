@@ -9,6 +9,7 @@
 #include "base/paths.hpp"
 #include "base/progress.hpp"
 #include "pe/mentions.hpp"
+#include "wheel/folder_container.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -22,14 +23,6 @@ bool is_binary_name(std::string_view name) {
   // macOS's zip adds a "._name" twin, which is no binary.
   return (iends_with(name, ".dll") || iends_with(name, ".pyd") || iends_with(name, ".exe")) &&
          !name_of(name).starts_with("._");
-}
-
-void require_package_folder(const Path& path) {
-  const auto holds = [&](std::string_view pattern) { return !glob(path, pattern).empty(); };
-  if (!holds("__init__.*") && (holds("*.whl") || holds("*.dist-info") || !holds("*"))) {
-    throw Error("this folder is not a package",
-                "name the wheels in it (DIR/*.whl), or one package's folder (site-packages/torch)");
-  }
 }
 
 void index_members(Inventory& inventory) {
@@ -179,7 +172,6 @@ std::string Inventory::read_text(std::size_t member) const {
 Inventory open_inventory(const Path& path) {
   Inventory inventory;
   if (is_folder(path)) {
-    require_package_folder(path);
     inventory.path = package_folder(path);
     inventory.container = std::make_shared<FolderContainer>(inventory.path);
   } else {
