@@ -54,6 +54,27 @@ def test_lists_split_and_accumulate(tool, tmp_path):
     assert len(tool("repair", "--json", *arguments, wheel).added) == 3
 
 
+def test_argparses_spellings(tool, tmp_path):
+    wheel, libs = simple_case(tmp_path)
+    words = [
+        "--verbose",
+        "repair",
+        "--json",
+        "-w=out",
+        "-L",
+        "_x",
+        "-L=.dlls",
+        "--exclude=",
+        "--no-mangle-all",
+    ]
+    assert tool(*words, wheel, "--add-path", libs).added["a.dll"] == "pkg.dlls/a.dll"
+    assert outputs(tmp_path / "out") == ["pkg"]
+
+
+def test_a_quote_that_a_backslash_escaped_is_explained(tool):
+    assert "backslash" in tool("--add-path", 'my libs" -w out x.whl', status=2).err
+
+
 def test_delvewheels_other_flags_are_accepted_and_delete_nothing(tool, tmp_path):
     wheel, libs = simple_case(tmp_path)
     keep = write_files(tmp_path / "extract", {"mine.txt": b"precious"})
@@ -92,6 +113,7 @@ def test_usage_errors(tool, arguments, cause):
 
 def test_help_and_version(tool):
     assert "wheelrepair dist\\torch-*.whl" in tool("--help").out
+    assert tool("/?").out == tool("--help").out
     for command in ("repair", "show", "why", "check", "doctor", "needed", "replace-needed"):
         assert f"Example:\n  wheelrepair {command} " in tool(command, "-h").out
     assert tool("--version").out.startswith("wheelrepair 0.")

@@ -27,6 +27,29 @@ std::string version_text() {
       lief ? "with LIEF " + *lief : "without LIEF: patches and signatures are not checked by it");
 }
 
+/// Into CLI11's spelling from those of argparse, delvewheel and cmd.exe.
+Strings respell(const Strings& words) {
+  Strings result;
+  for (const std::string& word : words) {
+    if (const std::size_t quote = word.find("\" "); quote != std::string::npos &&
+                                                    std::ranges::count(word, '"') % 2 == 1 &&
+                                                    !trim(word.substr(quote + 1)).empty()) {
+      throw UsageError(fmt::format("these arguments ran together: {}", word),
+                       "a backslash before a closing quote escapes it; leave that backslash out");
+    }
+    const std::size_t equals = word.find('=');
+    if (word.starts_with('-') && equals != std::string::npos &&
+        (equals == 2 || (word.starts_with("--") && equals + 1 == word.size()))) {
+      result.insert(result.end(), {word.substr(0, equals), word.substr(equals + 1)});
+    } else if (word == "/?") {
+      result.emplace_back("--help");
+    } else {
+      result.push_back(word == "-change" ? "--change" : word);
+    }
+  }
+  return result;
+}
+
 class Parser {
  public:
   Parser()
@@ -36,6 +59,7 @@ class Parser {
     app_.footer(std::string(kExamples));
     app_.get_formatter()->enable_footer_formatting(false);
     app_.require_subcommand(1);
+    app_.allow_windows_style_options(false);
     define_repair();
     define_show();
     define_why();
@@ -47,8 +71,6 @@ class Parser {
 
   Arguments parse(Strings words) {
     put_command_first(words);
-    // delvewheel spells it with one dash.
-    std::ranges::replace(words, std::string("-change"), std::string("--change"));
     std::ranges::reverse(words);
     try {
       app_.parse(words);
@@ -74,7 +96,7 @@ class Parser {
                        "try `wheelrepair dist\\torch-*.whl`, or see `wheelrepair --help`");
     if (has(Strings{"-h", "--help", "--version"}, words.front())) return;
     const auto first = std::ranges::find_if(words, [](const std::string& word) {
-      return !has(Strings{"-v", "-vv", "-q", "--json"}, word);
+      return !has(Strings{"-v", "-vv", "--verbose", "-q", "--quiet", "--json"}, word);
     });
     if (first != words.end() && has(commands_, *first)) {
       std::rotate(words.begin(), first, first + 1);
@@ -176,7 +198,8 @@ class Parser {
     command
         .add_option("-L,--lib-sdir", options_.lib_sdir,
                     "Suffix of the folder for added DLLs (default: .libs)")
-        ->type_name("SUFFIX");
+        ->type_name("SUFFIX")
+        ->take_last();
     add_repeatable(command, "--namespace-pkg", "NAMES", "Namespace packages, such as a.b",
                    [this](const std::string& list) { options_.namespace_pkg = split_list(list); });
     command.add_flag("--custom-patch", options_.custom_patch,
@@ -293,8 +316,8 @@ class Parser {
 
 }  // namespace
 
-Arguments parse_arguments(Strings words) {
-  return Parser().parse(std::move(words));
+Arguments parse_arguments(const Strings& words) {
+  return Parser().parse(respell(words));
 }
 
 }  // namespace wheelrepair

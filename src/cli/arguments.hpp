@@ -27,6 +27,6 @@ struct Arguments {
 };
 
 /// `words` lacks the program's name. Throws UsageError.
-Arguments parse_arguments(Strings words);
+Arguments parse_arguments(const Strings& words);
 
 }  // namespace wheelrepair

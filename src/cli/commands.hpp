@@ -30,6 +30,6 @@ bool run_needed(const Invocation& invocation, const Path& target);
 bool run_replace_needed(const Invocation& invocation, const Path& target);
 
 /// The program, given its arguments in UTF-8 without its own name. Returns the exit code.
-int run(Strings words);
+int run(const Strings& words);
 
 }  // namespace wheelrepair

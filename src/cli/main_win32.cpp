@@ -5,5 +5,5 @@
 int wmain(int argc, wchar_t** argv) {
   wheelrepair::Strings words;
   for (int i = 1; i < argc; ++i) words.push_back(wheelrepair::from_wide(argv[i]));
-  return wheelrepair::run(std::move(words));
+  return wheelrepair::run(words);
 }

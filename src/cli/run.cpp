@@ -106,14 +106,14 @@ bool Invocation::passes(const Findings& findings) const {
          (!arguments.strict || count_findings(findings, Severity::warning) == 0);
 }
 
-int run(Strings words) {
+int run(const Strings& words) {
   const Environment environment = current_environment();
   Console console(environment);
   try {
     if (!words.empty() && words.front() == kProbeCommand)
       return run_probe_child({words.begin() + 1, words.end()});
     handle_interrupts();
-    Arguments arguments = parse_arguments(std::move(words));
+    Arguments arguments = parse_arguments(words);
     if (arguments.help) {
       console.write(Stream::out, *arguments.help);
       return 0;
