@@ -64,6 +64,7 @@ class LoaderPlanner {
     const bool supports_legacy = inventory_.tags.oldest_python() < Version{3, 10};
     for (const NodeId id : graph_.leaves_first(graph_.roots())) {
       const Node& node = graph_.nodes[id];
+      if (node.origin == Origin::provided) add_once(loader.providers, node.family->project);
       if (!node.is_bundled() || iends_with(node.name, ".exe")) continue;
       if (node.origin == Origin::added) folders.emplace(folder_of(path_of(id)));
       // The package opens an included DLL by name, perhaps with plain LoadLibrary.

@@ -43,6 +43,12 @@ constexpr std::string_view kPreload = R"(    if os.name == 'nt' and preload:
             if not kernel32.GetModuleHandleW(ctypes.c_wchar_p(os.path.basename(path))):
                 kernel32.LoadLibraryExW(ctypes.c_wchar_p(path), None, flags)
 )";
+constexpr std::string_view kImportProvider = R"(    if os.name == 'nt' and preload:
+        try:
+            __import__({})
+        except ImportError:
+            pass
+)";
 constexpr std::string_view kPreloadList = "    preload = ";
 constexpr std::string_view kClosing = R"(
 
@@ -186,6 +192,9 @@ std::string make_snippet(const Loader& loader, std::size_t depth) {
   if (!loader.legacy_preload.empty()) {
     code += fmt::format(kLegacy, list_literal(loader.legacy_preload));
   }
+  for (const std::string& provider : preloads ? loader.providers : Strings()) {
+    code += fmt::format(kImportProvider, literal(provider));
+  }
   code += kRegister;
   if (preloads) code += kPreload;
   return code + fmt::format(kClosing, fmt::arg("function", function), fmt::arg("end", kEnd));
@@ -215,6 +224,8 @@ std::string insert_snippet(std::string_view source, std::string_view snippet,
   std::size_t at = 0;
   for (const Span& span : spans) {
     result.append(source.substr(at, span.start - at)).append(code);
+    // A lone CR would pair up with the file's own LF.
+    if (code.ends_with('\r') && source.substr(span.end).starts_with('\n')) result += '\n';
     at = span.end;
   }
   return result.append(source.substr(at));

@@ -18,6 +18,8 @@ struct Loader {
   Strings preload;
   /// Loaded where registering folders does not work: before Python 3.8, and conda's before 3.10.
   Strings legacy_preload;
+  /// Imported before any preload: their DLLs are needed, or must win over ours of the same name.
+  Strings providers;
 };
 
 /// What a Python file does about DLLs.
