@@ -187,3 +187,23 @@ def test_what_an_older_windows_lacks(tool, tmp_path, release, subsystem, imports
     checked = tool.check(wheel, "--windows", release, status=int(bool(subsystem)))
     assert checked.subjects("windows-subsystem") == [f"torch/lib/{name}" for name in subsystem]
     assert checked.subjects("windows-import") == [f"torch/lib/{name}" for name in imports]
+
+
+@pytest.mark.parametrize(
+    ("abi", "dll", "right"),
+    [
+        ("cp311", "python311.dll", True),
+        ("cp311", "python310.dll", False),
+        ("cp311", "python311_d.dll", False),
+        ("cp37m", "PYTHON37.DLL", True),
+        ("cp313t", "python313t.dll", True),
+        ("cp313t", "python313.dll", False),
+        ("cp311d", "python311_d.dll", True),
+        ("abi3", "python311.dll", True),
+    ],
+)
+def test_a_module_for_another_python(tool, tmp_path, abi, dll, right):
+    wheel = package_wheel(tmp_path, Dll("m.pyd", [dll]), tag=f"cp311-{abi}-win_amd64")
+    expected = [] if right else ["wrong-python"]
+    assert tool.check(wheel, status=int(not right)).problems == expected
+    assert tool.repair(wheel).problems == expected

@@ -1,12 +1,14 @@
 """Where DLLs and the loader snippet go, proved by importing."""
 
 import zipfile
+from pathlib import Path
 
 import pytest
 
+from fixtures import torch_init
 from fixtures.dlls import Dll
 from fixtures.wheels import make_wheel
-from support.making import inside, package_wheel, place, simple_case
+from support.making import inside, package_wheel, place, simple_case, torch_wheel
 from support.python import VALUE, assert_cannot_load, computes
 
 MARKER = b"# start delvewheel patch"
@@ -183,3 +185,26 @@ def test_a_missing_libs_folder_is_left_to_freezers(tool, tmp_path, libs):
             tmp_path / "frozen", {"pkg/__init__.py": archive.read("pkg/__init__.py")}
         )
     assert computes("import pkg; print(pkg.__doc__)", frozen) == "A package."
+
+
+def test_an_extension_imports_torch_before_it_preloads(tool, tmp_path):
+    """`helper.dll` needs torch's DLL, and torch must get its own OpenMP."""
+    own = [Dll("c10.dll", ["libomp.dll"]), Dll("libomp.dll", value=10)]
+    init = Path(torch_init.__file__).read_bytes()
+    torch = torch_wheel(tmp_path, *own, extra={"torch/__init__.py": init})
+    module = Dll("m.pyd", delay=["libomp.dll", "helper.dll"])
+    wheel = package_wheel(
+        tmp_path, module, extra={"pkg/__init__.py": b"import torch\n"}, requires=["torch"]
+    )
+    libs = place(
+        tmp_path / "libs", Dll("helper.dll", ["c10.dll"], value=100), Dll("libomp.dll", value=5000)
+    )
+    assert computes(VALUE, torch, tool.repair(wheel, "--add-path", libs).wheel) == "122"
+
+
+def test_a_torch_wheel_that_already_registers_its_libs_gains_no_copies(tool, tmp_path):
+    init = MARKER + b"\nos.add_dll_directory(join(site, 'torch.libs'))\n# end delvewheel patch\n"
+    extra = {"torch/__init__.py": init} | inside("torch.libs", Dll("b.dll"))
+    assert not tool.repair(torch_wheel(tmp_path, Dll("a.dll", ["b.dll"]), extra=extra)).json[
+        "changed"
+    ]

@@ -100,7 +100,12 @@ def test_a_vendors_file_is_not_edited_and_its_imports_keep_their_names(tool, tmp
 
 @pytest.mark.parametrize(
     ("arguments", "patched"),
-    [([], True), (["--ignore-existing"], False), (["--ignore-in-wheel", "--with-mangle"], True)],
+    [
+        ([], True),
+        (["--ignore-existing"], False),
+        (["--ignore-existing", "--analyze-existing"], False),
+        (["--ignore-in-wheel", "--with-mangle"], True),
+    ],
 )
 def test_a_dll_in_the_wheel_keeps_its_name(tool, tmp_path, arguments, patched):
     own = Dll("a.dll", ["msvcp140.dll"], value=10)
@@ -192,3 +197,19 @@ def test_only_a_build_without_lief_says_that_patches_are_unchecked(tool, tmp_pat
     wheel, libs = simple_case(tmp_path)
     assert ("were not checked" in tool(wheel, "--add-path", libs).err) == tool.is_exe
     assert ("without LIEF" in tool("--version").out) == tool.is_exe
+
+
+def test_a_program_in_the_wheel_keeps_the_names_that_it_needs(tool, tmp_path):
+    program = {"pkg/tool.exe": Dll("tool.dll", ["a.dll"]).build()}
+    own = Dll("a.dll", ["msvcp140.dll"])
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), own, extra=program)
+    repaired = tool.repair(wheel, "--add-path", place(tmp_path / "libs", "msvcp140.dll"))
+    assert repaired.added == {"msvcp140.dll": "pkg.libs/msvcp140.dll"}
+    assert repaired.members["pkg/a.dll"] == own.build()
+
+
+def test_a_second_copy_of_a_mangled_dll_is_warned_of(tool, tmp_path):
+    wheel, libs = simple_case(tmp_path)
+    first = tool.repair(wheel, "--add-path", libs, into="first")
+    second = tool.repair(first.wheel, "--add-path", libs, "--include", "a.dll")
+    assert "a.dll" in second.subjects("dlls-duplicated")

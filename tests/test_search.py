@@ -243,3 +243,46 @@ def test_the_executable_looks_in_the_real_windows_folder(exe, tmp_path):
     """Wine lets no test change SystemRoot."""
     shown = exe.show(torch_wheel(tmp_path, Dll("a.dll", ["msvcp140.dll"])))
     assert shown.dll("msvcp140.dll")["source"] == r"C:\windows\system32\msvcp140.dll"
+
+
+def test_without_a_minor_version_cuda_path_wins_over_the_newest(tool, tmp_path):
+    default, newest = (
+        make_toolkit(tmp_path / v, v, ["bin/cudart64_110.dll"]) for v in ("11.4", "11.8")
+    )
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["cudart64_110.dll"]))
+    environment = {"CUDA_PATH": default, "CUDA_PATH_V11_4": default, "CUDA_PATH_V11_8": newest}
+    assert tool.show(wheel, env=environment).sources == {"cudart64_110.dll": default / "bin"}
+
+
+def test_another_programs_cuda_on_path_is_warned_of(tool, tmp_path):
+    wheel = torch_wheel(tmp_path, Dll("a.dll", ["cudart64_110.dll"]), cuda="11.8")
+    stray = place(tmp_path / "application", "cudart64_110.dll")
+    assert tool.repair(wheel, env={"PATH": stray}).problems == ["unknown-toolkit"]
+
+
+def test_a_part_in_the_wheel_picks_its_own_release(tool, tmp_path):
+    def release(version):
+        return [Dll(name, version=version) for name in ("cublas64_11.dll", "cublasLt64_11.dll")]
+
+    other, own = (place(tmp_path / v, *release(v)) for v in ("6.14.11.1", "6.14.11.2"))
+    wheel = torch_wheel(tmp_path, Dll("a.dll", ["cublasLt64_11.dll"]), release("6.14.11.2")[0])
+    matched = tool.repair(wheel, env={"PATH": [other, own]})
+    assert (matched.sources, matched.problems) == ({"cublasLt64_11.dll": own}, [])
+    assert tool.repair(wheel, env={"PATH": other}).problems == ["mixed-versions"]
+
+
+def test_a_cudnn_for_another_cuda_is_warned_of(tool, tmp_path):
+    wheel = torch_wheel(tmp_path, Dll("a.dll", ["cudnn64_7.dll"]), cuda="11.8")
+    folder = place(tmp_path / "CUDNN/v9.1/bin/12.4", "cudnn64_7.dll")
+    assert tool.repair(wheel, "--add-path", folder).problems == ["mixed-cuda"]
+
+
+def test_two_halves_of_one_toolkit_are_combined_only_on_request(tool, tmp_path):
+    conda = write_files(tmp_path / "env", {"conda-meta/cudatoolkit-11.8.0-0.json": b"{}"})
+    place(conda / "Library/bin", "cudart64_110.dll")
+    toolkit = make_toolkit(tmp_path / "toolkit", "11.8", [f"extras/CUPTI/lib64/{CUPTI}"])
+    wheel = torch_wheel(tmp_path, Dll("a.dll", ["cudart64_110.dll", CUPTI]), cuda="11.8")
+    environment = {"CONDA_PREFIX": conda, "CUDA_PATH": toolkit}
+    hint = tool.repair(wheel, env=environment, status=1).finding("missing-dll")["hint"]
+    folder = hint.partition("`--add-path ")[2].rstrip("`")
+    assert len(tool.repair(wheel, "--add-path", folder, env=environment).added) == 2

@@ -10,6 +10,7 @@ Findings check_plan(const Analysis& analysis, const Options& options, bool searc
   check_loading(analysis, options, findings);
   check_exports(analysis.graph, findings);
   check_runtimes(analysis, options, findings);
+  check_sources(analysis, findings);
   if (!options.windows.empty()) check_windows_release(analysis.graph, options.windows, findings);
   check_gpus(analysis, options.gpu, findings);
   findings.insert(findings.end(), analysis.plan.warnings.begin(), analysis.plan.warnings.end());

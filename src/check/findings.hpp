@@ -24,6 +24,7 @@ void check_missing(const Analysis& analysis, bool searched, Findings& findings);
 void check_loading(const Analysis& analysis, const Options& options, Findings& findings);
 void check_exports(const Graph& graph, Findings& findings);
 void check_runtimes(const Analysis& analysis, const Options& options, Findings& findings);
+void check_sources(const Analysis& analysis, Findings& findings);
 void check_windows_release(const Graph& graph, const std::string& release, Findings& findings);
 void check_gpus(const Analysis& analysis, const Strings& gpus, Findings& findings);
 

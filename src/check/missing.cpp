@@ -25,6 +25,13 @@ std::string cuda_hint(const Analysis& analysis, const Node& node) {
   const auto own = catalog().toolkit_of(node.name);
   const std::optional<Toolkit> wanted =
       own && (own->minor || !analysis.graph.toolkit) ? own : analysis.graph.toolkit;
+  for (const Candidate& candidate : node.candidates) {
+    const std::optional<Toolkit>& cuda = candidate.folder->cuda;
+    if (!candidate.is_elsewhere || !wanted || !cuda || !cuda->agrees_with(*wanted)) continue;
+    return fmt::format(
+        "no one installation of {} has every DLL; to combine two, pass `--add-path {}`",
+        wanted->text(), to_text(candidate.folder->path));
+  }
   Strings others;
   std::string incomplete;
   for (const SearchFolder& folder : analysis.locations.folders) {
@@ -68,6 +75,18 @@ std::string how_needed(const Graph& graph, const Node& node) {
       "imports it", "delay-loads it", "forwards exports to it", "opens it at run time"};
   return fmt::format("{} {}", graph.nodes[*node.parent].name,
                      kVerbs.at(static_cast<std::size_t>(node.parent_kind)));
+}
+
+/// Whether it is the DLL of another Python than the one that the tag names.
+bool is_wrong_python(const Node& node, const Tags& tags) {
+  if (node.origin != Origin::interpreter || tags.abis.size() != 1 ||
+      !matches("cp?*", tags.abis.front()) || !istarts_with(node.name, "python") ||
+      matches_any({"python3.dll", "python3_d.dll", "python3t*.dll", "python-*"}, node.name)) {
+    return false;
+  }
+  const std::string& abi = tags.abis.front();
+  return !iequals(node.name, fmt::format("python{}{}{}.dll", trim(abi, "cpdmtu"),
+                                         has(abi, 't') ? "t" : "", has(abi, 'd') ? "_d" : ""));
 }
 
 Finding not_found(const Analysis& analysis, NodeId id, bool searched) {
@@ -117,7 +136,16 @@ void check_missing(const Analysis& analysis, bool searched, Findings& findings) 
                         fmt::format("{} is only in the Windows folder, so it is taken to be the "
                                     "system's and is not bundled",
                                     node.name),
-                        fmt::format("if other machines lack it, pass `--include {}`", node.name)));
+                        fmt::format("if other machines lack it, pass `--include {0}`; if not, give "
+                                    "`check` `--exclude {0}`",
+                                    node.name)));
+    } else if (is_wrong_python(node, analysis.inventory.tags)) {
+      // No DLL mends this, so it does not stop a repair.
+      findings.push_back(
+          finding_about(graph, id, "wrong-python", searched ? Severity::warning : Severity::error,
+                        fmt::format("{} is imported, but the wheel is for {}", node.name,
+                                    analysis.inventory.tags.abis.front()),
+                        "rebuild it from a clean tree with the Python that it is for"));
     } else if (node.origin == Origin::provided && !has(undeclared, node.family->project) &&
                !has(analysis.inventory.required_projects, node.family->project)) {
       const std::string& project = undeclared.emplace_back(node.family->project);

@@ -115,7 +115,7 @@ class Locator {
       }
     }
     // With nothing else to go by, the build used the default toolkit rather than the newest.
-    if (rule.is_cuda_toolkit && !wanted_) {
+    if (rule.is_cuda_toolkit && (!wanted_ || !wanted_->minor)) {
       std::ranges::stable_partition(
           roots, [](const Root& root) { return !version_in_variable(root.label); });
     }

@@ -64,8 +64,12 @@ Finder::Finder(const Inventory& inventory, const Locations& locations,
   for (const auto& [name, member] : inventory.binaries_by_name) {
     const Family* const family = catalog().family_of(name);
     const auto& binary = inventory.binaries.at(member).binary;
-    if (family != nullptr && family->same_version && binary && !binary->info.version.empty()) {
+    if (family == nullptr || !binary) continue;
+    if (family->same_version && !binary->info.version.empty()) {
       version_in_wheel_.try_emplace(family, name, binary->info.version);
+    }
+    if (family->never_edit && family->installation != Installation::any) {
+      parts_in_wheel_.emplace(family, member);
     }
   }
 }
@@ -138,6 +142,23 @@ std::optional<Path> Finder::installation_of(const Node& node, const SearchFolder
   return supplements ? std::nullopt : std::optional(folder.root);
 }
 
+bool Finder::is_twin(const Path& path, std::size_t member) {
+  const Loaded& loaded = load(path);
+  return loaded.binary && loaded.file.info.size == inventory_.members[member].size &&
+         loaded.binary->info.version == inventory_.binaries.at(member).binary->info.version;
+}
+
+/// Releases share file names, so a part that was copied by hand is the only sign of which is meant.
+std::string Finder::unlike_member(const Node& node, const SearchFolder& folder) {
+  const auto [first, last] = parts_in_wheel_.equal_range(node.family);
+  for (auto part = first; part != last; ++part) {
+    const std::string& name = inventory_.members[part->second].name;
+    const auto copy = folder.find(name_of(name));
+    if (copy && !is_twin(*copy, part->second)) return name;
+  }
+  return {};
+}
+
 void Finder::choose(Node& node, Candidate& winner, Installations& installations) {
   const Loaded& loaded = load(winner.path);
   node.origin = Origin::added;
@@ -145,6 +166,7 @@ void Finder::choose(Node& node, Candidate& winner, Installations& installations)
   node.binary = loaded.binary;
   node.file = loaded.file;
   node.folder = winner.folder;
+  node.unlike_member = unlike_member(node, *winner.folder);
   winner.chosen = true;
   if (const auto installation = installation_of(node, *winner.folder)) {
     installations.pinned.emplace(node.family, *installation);
@@ -152,7 +174,8 @@ void Finder::choose(Node& node, Candidate& winner, Installations& installations)
   if (!winner.verdict.empty()) {
     winner.verdict = "the best there is, although " + winner.verdict;
   } else if (toolkit_ && follows_toolkit(node) && winner.folder->cuda &&
-             winner.folder->cuda->agrees_with(*toolkit_)) {
+             winner.folder->cuda->agrees_with(*toolkit_) &&
+             (winner.folder->cuda->minor || node.family->same_cuda_major)) {
     winner.verdict =
         fmt::format("the first copy for {}, which the wheel was built with", toolkit_->text());
   } else {
@@ -164,7 +187,6 @@ void Finder::find(Node& node, const std::vector<Demand>& demands, Installations&
   node.candidates = list_candidates(node);
   Candidate* best = nullptr;
   std::size_t fewest_unmet = 0;
-  bool usable_elsewhere = false;
   bool in_windows = false;
   for (Candidate& candidate : node.candidates) {
     if (best != nullptr && fewest_unmet == 0) {
@@ -188,18 +210,23 @@ void Finder::find(Node& node, const std::vector<Demand>& demands, Installations&
         candidate.verdict =
             fmt::format("the rest of {} comes from {}, and installations are not mixed",
                         node.family->name, to_text(pin->second));
-        usable_elsewhere = true;
+        candidate.is_elsewhere = true;
         continue;
       }
     }
     auto [unmet, reason] = shortfall(node, *load(candidate.path).binary, demands);
+    if (const std::string part = unlike_member(node, *candidate.folder); !part.empty()) {
+      ++unmet;
+      reason = "it is from another release than the wheel's " + part;
+    }
     candidate.verdict = std::move(reason);
     if (best == nullptr || unmet < fewest_unmet) {
       best = &candidate;
       fewest_unmet = unmet;
     }
   }
-  if (usable_elsewhere && (best == nullptr || fewest_unmet > 0)) {
+  if (std::ranges::any_of(node.candidates, &Candidate::is_elsewhere) &&
+      (best == nullptr || fewest_unmet > 0)) {
     add_once(installations.lacking, node.family);
   }
   installations.unmet_demands += fewest_unmet;
@@ -209,10 +236,7 @@ void Finder::find(Node& node, const std::vector<Demand>& demands, Installations&
 
 const SearchFolder* Finder::folder_of_twin(const Node& node) {
   for (const Candidate& candidate : list_candidates(node)) {
-    if (!wrong_toolkit(node, *candidate.folder).empty()) continue;
-    const Loaded& twin = load(candidate.path);
-    if (twin.binary && twin.file.info.size == inventory_.members[node.member].size &&
-        twin.binary->info.version == node.binary->info.version) {
+    if (wrong_toolkit(node, *candidate.folder).empty() && is_twin(candidate.path, node.member)) {
       return candidate.folder;
     }
   }

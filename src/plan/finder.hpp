@@ -51,6 +51,8 @@ class Finder {
   std::string objection(const Node& node, Candidate& candidate);
   [[nodiscard]] std::optional<Path> installation_of(const Node& node,
                                                     const SearchFolder& folder) const;
+  [[nodiscard]] bool is_twin(const Path& path, std::size_t member);
+  std::string unlike_member(const Node& node, const SearchFolder& folder);
   void choose(Node& node, Candidate& winner, Installations& installations);
 
   const Inventory& inventory_;
@@ -58,6 +60,8 @@ class Finder {
   std::multimap<std::string_view, const SearchFolder*> folders_by_file_;
   /// For families whose parts must have one version: a part in the wheel, and its version.
   std::map<const Family*, std::pair<std::string, std::string>> version_in_wheel_;
+  /// The members that are never edited, and so can be compared with their installation.
+  std::multimap<const Family*, std::size_t> parts_in_wheel_;
   std::map<Path, Loaded> loaded_;
 };
 

@@ -41,7 +41,8 @@ struct Candidate {
   Path path;
   const SearchFolder* folder = nullptr;
   bool chosen = false;
-  bool forbidden = false;  ///< Its licence is what ruled it out.
+  bool forbidden = false;     ///< Its licence is what ruled it out.
+  bool is_elsewhere = false;  ///< Usable, but not in the installation that its family comes from.
   std::string verdict;
 };
 
@@ -56,6 +57,7 @@ struct Node {
   FileSnapshot file;  ///< For `added`.
   const SearchFolder* folder = nullptr;
   std::vector<Candidate> candidates;
+  std::string unlike_member;  ///< A part of its family in the wheel, from another release.
 
   bool is_root = false;
   bool is_included = false;

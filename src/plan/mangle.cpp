@@ -59,8 +59,24 @@ std::vector<std::uint64_t> sizes_of(const Graph& graph, const std::vector<NodeId
   return sizes;
 }
 
-/// Keeps the names that are used where no patch can follow: in a binary's data, or in the link
-/// tables of a DLL that no root reaches.
+/// What the wheel's DLLs import, for those that `program` loads.
+Strings imports_below(const Inventory& inventory, std::size_t program) {
+  Strings names;
+  std::vector<std::size_t> reached = {program};
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    const auto& binary = inventory.binaries.at(reached[i]).binary;
+    if (!binary) continue;
+    for (const pe::Link& link : binary->links) {
+      const auto [first, last] = inventory.binaries_by_name.equal_range(lower(link.dll));
+      for (auto entry = first; entry != last; ++entry) add_once(reached, entry->second);
+      if (i > 0) names.push_back(lower(link.dll));
+    }
+  }
+  return names;
+}
+
+/// Keeps the names that are used where no patch can follow: in a binary's data, in the link tables
+/// of a DLL that no root reaches, or by a program, which cannot see the `.libs` folder.
 void keep_names_used_elsewhere(const Analysis& analysis, const Options& options,
                                Renamable& renamable, std::vector<Decision>& decisions) {
   const auto keep = [&](std::string_view name, const std::string& reason) {
@@ -84,8 +100,14 @@ void keep_names_used_elsewhere(const Analysis& analysis, const Options& options,
   for (const auto& [member, scanned] : analysis.inventory.binaries) {
     const std::string& name = analysis.inventory.members[member].name;
     keep_mentioned(name, scanned.mentions);
-    if (analysis.layout.own_folder || !scanned.binary || !iends_with(name, ".dll") ||
-        !site_path(name) || reached.contains(lower(name_of(name)))) {
+    if (analysis.layout.own_folder || !scanned.binary || !site_path(name) ||
+        reached.contains(lower(name_of(name)))) {
+      continue;
+    }
+    if (iends_with(name, ".exe")) {
+      for (const std::string& dll : imports_below(analysis.inventory, member)) {
+        keep(dll, fmt::format("the program {} needs it", name));
+      }
       continue;
     }
     for (const pe::Link& link : scanned.binary->links) {
@@ -189,8 +211,7 @@ std::string why_not_editable(const Node& node, const Options& options) {
   if (is_vendor_file(node)) return "its vendor allows no changes";
   if (options.keep_signed && node.binary->is_signed()) return "is signed (`--keep-signed`)";
   const bool is_existing_dll = node.origin == Origin::wheel && iends_with(node.name, ".dll");
-  if (is_existing_dll && options.ignore_existing && !options.with_mangle &&
-      !options.analyze_existing) {
+  if (is_existing_dll && options.ignore_existing && !options.with_mangle) {
     return "is left alone (`--ignore-existing`)";
   }
   return {};

@@ -48,7 +48,7 @@ void copy_into_own_folder(const Analysis& analysis, const std::string& home, Pla
       const Node& dll = analysis.graph.nodes[obstacle.dll];
       std::string& member = plan.decisions[obstacle.dll].member;
       if (obstacle.kind == Obstacle::Kind::load_flags || !iends_with(dll.name, ".dll") ||
-          analysis.layout.is_own_folder(site_folder(member))) {
+          analysis.layout.is_own_folder(site_folder(member)) || is_overcome(obstacle, plan)) {
         continue;
       }
       member = in_folder(home, dll.name);
