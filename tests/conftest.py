@@ -1,7 +1,7 @@
 """One set of tests for two programs.
 
 `tool` is the Linux program and then wheelrepair.exe under Wine; `native` and `exe` are one of them.
-With --program, only that program is tested, and the tests that need `exe` are deselected.
+With --program=PATH, only that program is tested, and the tests that need `exe` are deselected.
 """
 
 from pathlib import Path
