@@ -167,6 +167,13 @@ def test_an_unstripped_mingw_dll_with_no_room(tool, tmp_path):
     assert computes(VALUE, repaired.wheel) == "111"
 
 
+@pytest.mark.parametrize("name", ["b.dll", "c.dll", "d.dll"])
+def test_lief_notices_a_name_that_was_not_patched(inspect, tmp_path, name):
+    path = place(tmp_path, Dll("a.dll", ["b.dll"], delay=["c.dll"], exports=["f=d.g"])) / "a.dll"
+    inspect("audit", path, name, name)
+    assert "LIEF disagrees" in inspect("audit", path, name, "new.dll", status=1).err
+
+
 def test_needed(tool, tmp_path):
     dll = Dll(
         "msvcp140.dll",

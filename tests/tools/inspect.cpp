@@ -1,6 +1,7 @@
 // Lets the end-to-end tests reach what the command line does not.
 //
 //   inspect links FILE                  one line for each imported or forwarded symbol
+//   inspect audit FILE OLD NEW          has LIEF judge FILE as if OLD had been renamed in it
 //   inspect snippet FOLDER              inserts the loader snippet into every file below FOLDER
 //   inspect pause STAGE TARGET FOLDER   repairs with DLLs from FOLDER, and waits for a line in
 //   STAGE
@@ -9,7 +10,7 @@
 #include "base/file_source.hpp"
 #include "base/paths.hpp"
 #include "base/pending_file.hpp"
-#include "pe/binary.hpp"
+#include "pe/audit.hpp"
 #include "python/snippet.hpp"
 
 namespace wheelrepair {
@@ -25,6 +26,11 @@ void print_links(const Path& path) {
   std::cout << "exports " << binary.exports.name_hashes.size() << '\n'
             << "flags " << binary.DependentLoadFlags << '\n'
             << "version " << binary.info.version << '\n';
+}
+
+void audit(const Path& path, const std::string& from, const std::string& to) {
+  const auto source = FileSnapshot::take(path).open();
+  pe::audit_patch(*source, pe::read_binary(*source), {.renames = {{from, to}}});
 }
 
 void insert_snippets(const Path& folder) {
@@ -55,6 +61,7 @@ void repair_with_pause(std::string_view stage, const Path& target, const Path& f
 int main(int argc, char** argv) try {
   const wheelrepair::Strings words(argv + 1, argv + argc);
   if (words.at(0) == "links") wheelrepair::print_links(words.at(1));
+  if (words.at(0) == "audit") wheelrepair::audit(words.at(1), words.at(2), words.at(3));
   if (words.at(0) == "snippet") wheelrepair::insert_snippets(words.at(1));
   if (words.at(0) == "pause") wheelrepair::repair_with_pause(words.at(1), words.at(2), words.at(3));
   return 0;
