@@ -11,7 +11,7 @@ from bench import inputs
 from bench.inputs import MB, Input
 from bench.measure import OUTPUT, WORK, Measurement, measure
 from fixtures.cache import ROOT
-from fixtures.wine import to_windows, wine_environment
+from fixtures.wine import WINE, to_windows, wine_environment
 
 PROGRAM = ROOT / "build/release/wheelrepair"
 EXE = ROOT / "build/windows/wheelrepair.exe"
@@ -25,7 +25,7 @@ def search(case: Input) -> list[str | Path]:
 def repair(case: Input, *options: str, wine: bool = False) -> Measurement:
     arguments = ["--json", case.wheel, "-w", OUTPUT, *search(case), *options]
     if wine:
-        return measure(["wine", *map(to_windows, [EXE, *arguments])], RUNS, wine_environment())
+        return measure([*WINE, *map(to_windows, [EXE, *arguments])], RUNS, wine_environment())
     return measure([PROGRAM, *arguments], RUNS, {})
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from fixtures.cache import write_files
 from fixtures.dlls import Dll
-from fixtures.wine import to_windows, wine_environment
+from fixtures.wine import WINE, to_windows, wine_environment
 from support.making import package_wheel, place, simple_case
 
 
@@ -143,7 +143,7 @@ def on_terminal(program, arguments, environment):
             "setsid",
             "--ctty",
             "--wait",
-            "wine",
+            *WINE,
             *map(to_windows, [program.path, *arguments]),
         ]
         process = subprocess.Popen(

@@ -13,7 +13,7 @@ from fixtures.cache import CACHE, ROOT, write_files
 from fixtures.clean_python import clean_python
 from fixtures.conda_wheel import conda_wheel
 from fixtures.dlls import Dll
-from fixtures.wine import run_in_wine, to_windows, wine_environment
+from fixtures.wine import WINE, run_in_wine, to_windows, wine_environment
 from support.judges import needs_of, read_sound_wheel
 from support.making import mixed_bytes, package_wheel, place, simple_case
 from support.python import WINDOWS, output_of
@@ -86,7 +86,7 @@ def test_ctrl_c_leaves_no_temporary_file(exe, tmp_path):
     libs = write_files(tmp_path / "libs", {"a.dll": Dll("a.dll").build() + mixed_bytes(64 << 20)})
     wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]))
     command = [
-        "wine",
+        *WINE,
         *map(to_windows, [exe.path, wheel, "--add-path", libs]),
         "--compression-level",
         "12",

@@ -12,7 +12,9 @@ jobs:
   linux:
     name: Linux, and the MinGW build under Wine
     runs-on: ubuntu-latest
-    container: debian:12
+    container:
+      image: debian:12
+      options: --security-opt seccomp=unconfined # Wine and TSan switch off address randomisation.
     timeout-minutes: 120
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
