@@ -63,7 +63,7 @@ list(FILTER sources EXCLUDE REGEX ${program_only})
 
 foreach(source IN LISTS sources program_sources)
   # CLI11 and LIEF are slow to compile, and windows.h defines common words as macros.
-  if(NOT source MATCHES "(/arguments|/audit_lief|_win32)\\.cpp$")
+  if(NOT source MATCHES "(/parser|/audit_lief|_win32)\\.cpp$")
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME folder)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
@@ -72,7 +72,7 @@ endforeach()
 if(NOT MSVC)
   # Optimising CLI11 fully takes longer than anything else in the build. With -O0, the linker would
   # give the whole program this file's slow copies of std::string's functions.
-  set_source_files_properties(src/cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  set_source_files_properties(src/cli/parser.cpp PROPERTIES COMPILE_OPTIONS -O1)
 endif()
 
 wheelrepair_embed(${PROJECT_BINARY_DIR}/embedded.cpp data)

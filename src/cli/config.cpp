@@ -28,6 +28,13 @@ Config::Entry read_entry(const Path& file, const toml::key& key, const toml::nod
 
 }  // namespace
 
+std::string Config::from_its_folder(const std::string& paths, bool is_list) const {
+  if (!file.has_parent_path()) return paths;
+  Strings all = is_list ? split_list(paths) : Strings{paths};
+  for (std::string& path : all) path = '"' + to_text(file.parent_path() / clean_path(path)) + '"';
+  return join(all, ";");
+}
+
 Config read_config(const std::optional<Path>& named) try {
   Config config{named.value_or("pyproject.toml"), named.has_value()};
   const std::string text = named || file_info(config.file) ? read_text_file(config.file) : "";

@@ -16,6 +16,9 @@ struct Config {
   Path file;
   bool is_named = false;  ///< Else it was only found in the current folder.
   std::vector<Entry> entries;
+
+  /// A relative path in the file starts at the file's folder.
+  [[nodiscard]] std::string from_its_folder(const std::string& paths, bool is_list = false) const;
 };
 
 /// Throws UsageError.
