@@ -4,6 +4,7 @@ import pytest
 
 from fixtures.cache import CONDA_BIN
 from fixtures.dlls import Dll
+from fixtures.odd_binaries import program
 from fixtures.published import make_environment, published
 from fixtures.real_torch import visual_studio
 from fixtures.torch_wheel import CPP_RUNTIME
@@ -88,6 +89,28 @@ def test_mangle_existing_obeys_the_safety_rules(native, tmp_path, dll, init, rea
     repaired = native.repair(wheel, "--mangle-existing", "z.dll")
     assert reason in repaired.finding("option-ignored")["message"]
     assert repaired.members["pkg/z.dll"] == dll.build()
+
+
+def test_mangle_existing_leaves_a_programs_copy(native, tmp_path):
+    extra = {"pkg/bin/t.exe": program("t.exe", ["z.dll"])}
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["z.dll"]), extra=extra)
+    options = ["--analyze-existing-exes", "--include", "z.dll", "--mangle-existing", "z*"]
+    repaired = native.repair(wheel, "--add-path", place(tmp_path / "libs", "z.dll"), *options)
+    assert "pkg/bin/z.dll" in repaired.members
+    assert_settled(native, repaired, *options)
+
+
+def test_copies_of_a_dll_keep_the_same_runtime(native, tmp_path):
+    # The program needs z.dll as it is, and m.dll gets a copy, since no snippet precedes it.
+    extra = inside("pkg/lib", Dll("z.dll", [MSVCP])) | {
+        "pkg/__init__.py": b"import ctypes\nctypes.CDLL(__path__[0] + '/m.dll')",
+        "pkg/t.exe": program("t.exe", ["z.dll"]),
+    }
+    wheel = package_wheel(tmp_path, Dll("m.dll", ["z.dll", MSVCP]), extra=extra)
+    options = ["--mangle", "--namespace-pkg", "pkg"]
+    repaired = native.repair(wheel, "--add-path", place(tmp_path / "libs", NEW), *options)
+    assert repaired.members["pkg/z.dll"] == repaired.members["pkg/lib/z.dll"]
+    assert_settled(native, repaired, *options)
 
 
 @pytest.mark.wine

@@ -6,11 +6,11 @@ import random
 import pytest
 
 from fixtures.dlls import Dll
-from fixtures.odd_binaries import opener_fields
+from fixtures.odd_binaries import opener_fields, program
 from fixtures.wheels import make_wheel
 from support.judges import read_sound_wheel, read_tree
 from support.making import inside, package_wheel, place, torch_wheel
-from support.proof import run
+from support.proof import assert_fails_for_a_dll, run
 from support.python import VALUE, output_of
 
 CUDART = "cudart64_110.dll"
@@ -155,3 +155,41 @@ def test_both_copies_of_a_dll_are_patched(native, tmp_path):
 os.add_dll_directory(torch.__path__[0] + '/lib')
 print(ctypes.CDLL(torch.__path__[0] + '/{folder}/a.dll').value_a())"""
         assert output_of(run(code, done.wheel)) == "2"
+
+
+@pytest.mark.wine
+@pytest.mark.parametrize("folder", ["", "bin/"])
+def test_a_programs_copy_is_not_taken_for_the_projects(native, tmp_path, folder):
+    files = with_init(HERE + "os.add_dll_directory(lib)") | inside("pkg/lib", Dll("core.dll"))
+    files[f"pkg/{folder}t.exe"] = program("t.exe", ["core.dll"])
+    base = package_wheel(tmp_path, Dll("b.pyd"), extra=files)
+    init = {"ext/__init__.py": b"import pkg"}
+    module = Dll("m.pyd", ["core.dll"])
+    wheel = package_wheel(tmp_path, module, extra=init, name="ext", requires=["pkg"])
+    native(base, wheel, "--analyze-existing-exes")
+    assert f"pkg/{folder}core.dll" in read_sound_wheel(outputs(tmp_path)[1])
+    native("check", "--strict", *outputs(tmp_path))
+    assert output_of(run("import ext.m; print(ext.m.value())", *outputs(tmp_path))) == "2"
+
+
+def runtime_wheel(folder):
+    files = inside("nvidia/cuda_runtime/bin", Dll(CUDART, value=10))
+    return make_wheel(folder / "dist", files, "nvidia_cuda_runtime_cu11", "11.8.89")
+
+
+@pytest.mark.wine
+def test_a_namespace_package_that_opens_a_dll_reaches_what_is_lent(native, tmp_path):
+    init = with_init(HERE + "m = ctypes.CDLL(os.path.join(lib, 'm.dll'))")
+    wheel = package_wheel(tmp_path, extra=init | inside("pkg/lib", Dll("m.dll", [CUDART])))
+    runtime, code = runtime_wheel(tmp_path), "import pkg; print(pkg.m.value_m())"
+    assert_fails_for_a_dll(run(code, wheel, runtime), "11")
+    native(wheel, runtime, "--require", "nvidia-cuda-runtime-cu11", "--namespace-pkg", "pkg")
+    native("check", "--strict", *outputs(tmp_path))
+    assert output_of(run(code, *outputs(tmp_path))) == "11"
+
+
+def test_a_lent_dll_that_no_python_can_reach(native, tmp_path):
+    wheel = make_wheel(tmp_path / "dist", inside("pkg", Dll("m.dll", [CUDART])))
+    said = native(wheel, runtime_wheel(tmp_path), "--require", "nvidia-cuda-runtime-cu11").err
+    assert "[unreachable-dll]" in said
+    assert "leave out `--require`" in said

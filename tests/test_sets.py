@@ -149,13 +149,30 @@ def test_a_runtime_that_is_left_to_an_older_torch(native, tmp_path):
     assert codes(checked["vision"]) == ["old-runtime"]
 
 
+@pytest.mark.parametrize("command", ["repair", "show", "check"])
 @pytest.mark.parametrize(("value", "expected"), [(1, []), (2, ["shadowed-dll"])])
-def test_two_dlls_of_one_name(native, tmp_path, value, expected):
+def test_two_dlls_of_one_name(native, tmp_path, command, value, expected):
     torch = make_torch(tmp_path, Dll(CUDART), Dll("zlib.dll"))
     vision = make_vision(tmp_path, Dll("zlib.dll", value=value), imports=["c10.dll", "zlib.dll"])
     for wheels in ([torch, vision], [vision, torch]):
-        checked = results(native("check", "--json", *wheels))
-        assert codes(checked["torch"]) + codes(checked["vision"]) == expected
+        judged = results(native(command, "--json", *wheels))
+        assert codes(judged["torch"]) + codes(judged["vision"]) == expected
+
+
+@pytest.mark.wine
+@pytest.mark.parametrize(("value", "expected"), [(10, []), (20, ["shadowed-dll"])])
+def test_a_dll_that_is_added_to_one_wheel_and_held_by_another(native, tmp_path, value, expected):
+    # The added copy is edited to import a renamed b.dll, which makes it no other build.
+    module, held = Dll("m.pyd", ["a.dll"]), Dll("a.dll", ["b.dll"], value=10)
+    libs = place(tmp_path / "libs", Dll("a.dll", ["b.dll"], value=value), "b.dll")
+    one = package_wheel(tmp_path, module, held, Dll("b.dll"), name="one")
+    two = package_wheel(tmp_path, module, name="two")
+    repaired = results(native("--json", one, two, "--add-path", libs, "--no-mangle", "a.dll"))
+    outputs = sorted((tmp_path / "wheelhouse").iterdir())
+    assert codes(repaired["two"]) == expected
+    assert codes(results(native("check", "--json", *outputs))["two"]) == expected
+    code = "import two.m, one.m; print(one.m.value())"
+    assert (output_of(run(code, *outputs)) == "12") == (not expected)
 
 
 @pytest.mark.parametrize("command", ["repair", "show", "check"])

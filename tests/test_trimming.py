@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from fixtures.cache import CONDA_PREFIX
+from fixtures.cache import CONDA_PREFIX, write_files
 from fixtures.dlls import Dll
 from fixtures.source_build import OLD, make_source_build
 from fixtures.torch_wheel import make_build_machine, make_torch_wheel
@@ -141,6 +141,24 @@ def test_slim_drops_dead_weight_and_keeps_what_extensions_need(native, tmp_path)
     assert not set(done.json["dropped"]) & set(done.members)
     again = native.repair(done.wheel, "--slim", into="again")
     assert (again.json["changed"], again.problems) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "adds", "drops"),
+    [
+        ("a.pdb", "--include-symbols", ["--slim"]),
+        ("a.lib", "--include-imports", ["--drop", "*.lib"]),
+    ],
+)
+def test_what_one_option_adds_another_does_not_drop(native, tmp_path, name, adds, drops):
+    own = "torch/lib/c10" + name[1:]
+    wheel = torch_wheel(tmp_path, Dll("c10.dll", ["a.dll"]), extra={own: b"x"})
+    libs = write_files(place(tmp_path / "libs", "a.dll"), {name: b"x"})
+    repaired = native.repair(wheel, "--add-path", libs, adds, *drops)
+    assert own not in repaired.members
+    assert f"torch/lib/{name}" in repaired.members
+    assert not native.repair(repaired.wheel, adds, *drops, into="again").json["changed"]
+    assert f"torch/lib/{name}" not in native.repair(repaired.wheel, *drops, into="less").members
 
 
 def test_slim_keeps_what_is_linked_and_import_libraries(native, tmp_path):

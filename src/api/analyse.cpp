@@ -105,6 +105,8 @@ Assessment assess(const Analysis& analysis, const Settings& settings) {
   Assessment result{find_needs(analysis, settings.machine)};
   result.findings = check_plan(analysis, result.needs, settings.machine);
   settings.set->settle_unused_options(analysis, result.findings);
+  append(result.findings, settings.set->compare_with_earlier(analysis, settings.workers.jobs));
+  sort_by_severity(result.findings);
   return result;
 }
 

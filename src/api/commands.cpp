@@ -56,10 +56,10 @@ void warn_if_too_large(const Path& wheel, Diagnostics& findings) {
 bool accept_plan(const Analysis& analysis, const Settings& settings, Repaired& repaired) {
   Assessment assessed = assess(analysis, settings);
   Diagnostics& findings = assessed.findings;
-  // What is wrong with a wheel that is only passed on is for `check` to say.
+  // What is wrong within a wheel that is only passed on is for `check` to say.
   std::erase_if(findings, [&](const Diagnostic& f) {
     return analysis.is_left_alone && !f.code.is(codes::option_unused) &&
-           !f.code.is(codes::unmet_requirement);
+           !f.code.is(codes::unmet_requirement) && !f.code.is(codes::shadowed_dll);
   });
   append(repaired.findings, findings);
   if (count_severity(repaired.findings, Severity::error) > 0 && !settings.force) return false;
@@ -219,7 +219,6 @@ Checked check_target(const Path& target, const Settings& settings) {
     Checked checked{{}, analyse(target, settings, Purpose::check)};
     static_cast<Assessment&>(checked) = assess(*checked.analysis, settings);
     append(checked.findings, check_integrity(*checked.analysis, settings.workers.jobs));
-    append(checked.findings, settings.set->compare_with_earlier(*checked.analysis));
     sort_by_severity(checked.findings);
     return checked;
   });

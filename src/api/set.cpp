@@ -202,35 +202,14 @@ void Set::settle_unused_options(const Analysis& analysis, Diagnostics& findings)
   if (++settled_ < targets_.size() || !unused_) return;
   append(findings, *unused_);
   unused_.reset();
-  sort_by_severity(findings);
 }
 
-Diagnostics Set::compare_with_earlier(const Analysis& analysis) {
-  const Inventory& inventory = analysis.inventory;
-  const std::string project = canonical_name(inventory.distribution);
-  Diagnostics findings;
-  std::multimap<DllName, LoadedDll> own;
-  for (const Node& node : analysis.graph.reached()) {
-    if (!node.in_wheel() || !node.in_python || !node.is_a(BinaryFile::Kind::library)) continue;
-    const std::string& sha256 = inventory.members[node.file()->member()].sha256;
-    const auto [first, last] = dlls_.equal_range(node.name);
-    const auto other = std::find_if(first, last, [&](const auto& entry) {
-      return entry.second.project != project && entry.second.sha256 != sha256 &&
-             entry.second.tags.fits_with(inventory.tags);
-    });
-    if (other != last) {
-      findings.push_back(about_file(
-          analysis.graph, *node.file(), codes::shadowed_dll,
-          fmt::format("{} differs from {}; whichever is loaded first serves both", node.label(),
-                      other->second.place),
-          "build both against one version of it, and repair the original wheels in one command"));
-    }
-    own.emplace(
-        node.name,
-        LoadedDll{project, inventory.tags,
-                  fmt::format("{} in {}", node.label(), file_name(inventory.path)), sha256});
-  }
-  dlls_.merge(own);
+Diagnostics Set::compare_with_earlier(const Analysis& analysis, unsigned jobs) {
+  if (std::ranges::adjacent_find(targets_, std::not_equal_to(), &Target::project) == targets_.end())
+    return {};
+  LoadedDlls own = list_loaded(analysis, jobs);
+  Diagnostics findings = check_namesakes(own, loaded_);
+  loaded_.merge(own);
   return findings;
 }
 

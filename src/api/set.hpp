@@ -1,7 +1,7 @@
 // The targets of one command. A single wheel is a set of one.
 #pragma once
 
-#include "plan/plan.hpp"
+#include "check/namesakes.hpp"
 
 namespace wheelrepair {
 
@@ -37,7 +37,7 @@ class Set {
   /// An option that matches something in any target is used, so only the last can report it.
   void settle_unused_options(const Analysis& analysis, Diagnostics& findings);
   /// DLLs of one name that differ between this target and one before it that installs with it.
-  Diagnostics compare_with_earlier(const Analysis& analysis);
+  Diagnostics compare_with_earlier(const Analysis& analysis, unsigned jobs);
 
   void record_outputs(const Path& target, std::vector<Path> outputs) {
     outputs_[target] = std::move(outputs);
@@ -51,12 +51,6 @@ class Set {
     std::string project;  ///< Empty if it cannot be told; that is reported in its turn.
     std::string version;
     Tags tags;
-  };
-  struct LoadedDll {
-    std::string project;
-    Tags tags;
-    std::string place;
-    std::string sha256;
   };
 
   static Target identify(const Path& path);
@@ -73,7 +67,7 @@ class Set {
   bool met_cycle_ = false;
   std::size_t settled_ = 0;
   std::optional<Diagnostics> unused_;
-  std::multimap<DllName, LoadedDll> dlls_;
+  LoadedDlls loaded_;
   std::map<Path, std::vector<Path>> outputs_;
 };
 

@@ -153,8 +153,8 @@ Settings::Settings(const Options& options, std::shared_ptr<const Catalog> its_ca
   closure.accepts_old_runtime =
       options.ignore_existing || (machine.windows && machine.windows->nt.major < 10);
   closure.cards = machine.gpus.cards;
-  if (options.include_symbols) plan.sibling_extensions.emplace_back(".pdb");
-  if (options.include_imports) plan.sibling_extensions.emplace_back(".lib");
+  if (options.include_symbols) closure.sibling_extensions.emplace_back(".pdb");
+  if (options.include_imports) closure.sibling_extensions.emplace_back(".lib");
   if (options.wheel_dir != Options().wheel_dir) wheel_dir = options.wheel_dir;
 }
 

@@ -49,15 +49,19 @@ Diagnostics check_projects(const Analysis& analysis) {
                       files->source, loan.project->find(node.name)->label),
           fmt::format("repair the original wheel again, with that of {} in the same command",
                       project)));
-    } else if (files == nullptr && !loan.project->is_companion) {
-      unchecked[project].push_back(node.name);
-    } else if (loan.is_offer && loan.path && node.in_python && !files->loads_itself &&
+    } else if (loan.path && node.in_python && !loan.project->loads_itself() &&
                !analysis.plan.loader.preloads(node.name)) {
       findings.push_back(about_file(
           graph, id, unless_presumed(analysis, id, codes::unreachable_dll),
           fmt::format("{} is in {}, but nothing registers its folder there (error 126)", node.name,
                       project),
-          fmt::format("run `wheelrepair repair` on this wheel and that of {} together", project)));
+          loan.is_offer
+              ? fmt::format("run `wheelrepair repair` on this wheel and that of {} together",
+                            project)
+              : "no Python code of the wheel runs first; leave out `--require`, so that it is "
+                "bundled"));
+    } else if (files == nullptr && !loan.project->is_companion) {
+      unchecked[project].push_back(node.name);
     }
     const bool is_provided = node.family != nullptr && node.family->role == Role::provided;
     if (!is_provided || analysis.inventory.required_projects.contains(project) ||

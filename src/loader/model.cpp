@@ -28,6 +28,7 @@ void LoaderModel::add(const python::Action& action) {
   if (action.on_import_of && !action.by_name &&
       action.kind != python::Action::Kind::imports_project)
     own_code_[*action.on_import_of].push_back(action);
+  if (action.kind == python::Action::Kind::registers) registered_by_own_code_.insert(action.path);
 }
 
 Strings LoaderModel::preferred_folders(std::string_view importer_folder) const {
@@ -53,8 +54,7 @@ std::optional<Obstacle> LoaderModel::obstacle(const Load& load) const {
     const auto package = own_code_.find(first.substr(0, end));
     if (package == own_code_.end()) continue;
     for (const python::Action& action : package->second) {
-      if (action.kind == imports && action.is_sure && !action.is_caught &&
-          iequals(action.path, first))
+      if (action.kind == imports && action.must_succeed() && iequals(action.path, first))
         return found;
       const bool helps =
           action.kind == python::Action::Kind::registers

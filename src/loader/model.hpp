@@ -93,6 +93,10 @@ class LoaderModel {
   [[nodiscard]] bool registers(std::string_view folder) const {
     return registered_.contains(folder);
   }
+  /// By a snippet, or by the package's own code.
+  [[nodiscard]] bool may_search(std::string_view folder) const {
+    return registers(folder) || registered_by_own_code_.contains(folder);
+  }
   [[nodiscard]] bool preloads(std::string_view dll) const {
     return preloaded_.contains(name_of(dll)) || borrowed_.contains(name_of(dll));
   }
@@ -107,6 +111,7 @@ class LoaderModel {
   Layout layout_;
   std::map<MemberPath, std::vector<python::Action>> own_code_;  ///< By package.
   std::set<MemberPath> registered_;
+  std::set<MemberPath> registered_by_own_code_;
   std::set<DllName> preloaded_;
   std::set<MemberPath> copies_;
   std::map<DllName, python::Borrowed> borrowed_;

@@ -296,6 +296,12 @@ bool is_checksum(const Patch& patch, const Splice& splice) {
 
 }  // namespace
 
+std::string Edits::key() const {
+  std::string text = clear_load_flags ? "/" : "";
+  for (const auto& [from, to] : renames) text += fmt::format("/{}/{}", from, to);
+  return text;
+}
+
 std::string Edits::renamed(const std::string& dll) const {
   const auto found = renames.find(lower(dll));
   if (found == renames.end()) return dll;

@@ -17,6 +17,8 @@ struct Edits {
   bool clear_load_flags = false;
 
   [[nodiscard]] bool empty() const { return renames.empty() && !clear_load_flags; }
+  /// The same text for the same edits, and empty for none.
+  [[nodiscard]] std::string key() const;
   /// What `dll` is called afterwards.
   [[nodiscard]] std::string renamed(const std::string& dll) const;
 };

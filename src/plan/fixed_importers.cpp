@@ -61,6 +61,17 @@ void fix_for_other_projects(const Analysis& analysis, Hindrances& fixed) {
   }
 }
 
+/// Of the copies of a DLL in Python's process, the first to be loaded serves for all.
+void fix_copies(const Analysis& analysis, Hindrances& fixed) {
+  for (const auto& [id, why] : Hindrances(fixed)) {
+    const Node& node = analysis.graph.nodes[id];
+    if (!node.in_python || !node.is_a(BinaryFile::Kind::library)) continue;
+    for (const BinaryFile* copy : analysis.inventory.binaries_named(node.name)) {
+      if (copy->size == node.file()->size) fixed.emplace(analysis.graph.node_of_file.at(copy), why);
+    }
+  }
+}
+
 bool uses_plain_runtime(const Catalog& catalog, const Node& node) {
   if (node.file() == nullptr || node.binary() == nullptr) return false;
   const pe::Link* const library = find_cpp_library(catalog, *node.binary());
@@ -106,6 +117,7 @@ Hindrances find_fixed_importers(const Draft& draft) {
   }
   fix_unreached(draft, fixed);
   fix_for_other_projects(draft.analysis, fixed);
+  fix_copies(draft.analysis, fixed);
   return fixed;
 }
 

@@ -233,8 +233,8 @@ class LoaderPlanner {
     has_snippet_ = true;
   }
 
-  /// Windows finds ordinary imports beside the module, so it gets copies. For anything more, a
-  /// package of the module's name is put in front of it to run the snippet.
+  /// Windows finds ordinary imports beside the module, so it gets copies. Anything more takes a
+  /// snippet after all.
   void serve_bare_root(const BinaryFile& module) {
     std::vector<Write> copies;
     const bool is_module = module.kind == BinaryFile::Kind::module;
@@ -256,8 +256,9 @@ class LoaderPlanner {
           copies.push_back({in_folder(folder_of(module.label), graph_.nodes[id].name), id, true});
       }
       for (auto [entry, last] = blocked_.equal_range(id); entry != last; ++entry) {
-        const bool copy_helps = entry->second.obstacle.kind == Obstacle::Kind::other_folder &&
-                                !graph_.nodes[entry->second.edge.to].in_wheel();
+        const bool copy_helps =
+            entry->second.obstacle.kind == Obstacle::Kind::other_folder &&
+            (gets_wheels_dlls || !graph_.nodes[entry->second.edge.to].in_wheel());
         if (entry->second.obstacle.kind != Obstacle::Kind::plain_search)
           (copy_helps ? needs_copies : needs_code) = true;
       }
@@ -274,11 +275,29 @@ class LoaderPlanner {
            "move it into a regular package, or pass `--lib-dir` if the package registers a folder "
            "for its DLLs"});
     }
+    if (needs_code || (needs_copies && !has_room))
+      is_module ? put_package_in_front(module) : patch_openers(module);
+  }
+
+  void put_package_in_front(const BinaryFile& module) {
     const std::string name = module.name.substr(0, module.name.find('.'));
     const std::string shim = in_folder(folder_of(module.label), name + "/__init__.py");
-    if (is_module && (needs_code || (needs_copies && !has_room)) && name != "__init__" &&
-        !inventory_.find(shim)) {
+    if (name != "__init__" && !inventory_.find(shim))
       add_snippet(shim, python::make_shim(module.name, inventory_.tags.oldest_python()));
+  }
+
+  /// Even a namespace package's `__init__.py`: a wheel that overwrites it removes the opening too.
+  void patch_openers(const BinaryFile& library) {
+    std::set<std::string_view> openers;
+    for (const python::Action& action : draft_.analysis.own_code.actions) {
+      if (action.kind == python::Action::Kind::opens && iends_with(action.file, ".py") &&
+          (is_about(action, library) || matches(action.path, installed_path(library.label))))
+        openers.insert(action.file);
+    }
+    for (const auto& [member, facts] : inventory_.python_files) {
+      const std::string& name = inventory_.members[member].name;
+      if (openers.contains(installed_path(name)) && !inventory_.is_taken(name))
+        add_snippet(name, inventory_.read_text(member));
     }
   }
 

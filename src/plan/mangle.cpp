@@ -41,6 +41,7 @@ std::optional<std::string> reason_to_keep_member(const Draft& draft, const Node&
   if (!site_path(node.label())) return "it is installed outside site-packages";
   if (node.family != nullptr && node.family->role != Role::library)
     return "other projects import it as a part of " + node.family->name;
+  if (!node.in_python) return "only programs load it, and they meet no other package";
   if (node.needed_by.empty()) return "nothing imports it, so it is opened by name";
   return std::nullopt;
 }

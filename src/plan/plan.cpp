@@ -231,7 +231,7 @@ void write_attachments(Draft& draft) {
     const Node& node = graph.nodes[*id];
     const std::string dll = draft.writes[i].member;
     write_data_folders(draft, node, folder_of(dll));
-    for (const std::string& extension : draft.settings.sibling_extensions)
+    for (const std::string& extension : draft.analysis.closure.sibling_extensions)
       write_sibling(draft, node, dll, extension);
   }
 }

@@ -18,8 +18,7 @@ struct PlanSettings {
   bool spare_existing_dlls = false;
   Strings namespace_pkg;
   bool custom_patch = false;
-  Strings sibling_extensions;  ///< Of the files that come with each added DLL.
-  std::string source_date;     ///< SOURCE_DATE_EPOCH.
+  std::string source_date;  ///< SOURCE_DATE_EPOCH.
 
   [[nodiscard]] bool mangles(const Layout& layout) const {
     return mangle.value_or(!layout.own_folder);

@@ -65,7 +65,13 @@ ProjectFiles files_for_others(const Analysis& analysis, bool is_certain) {
     add(with_new_imports(file, decision.edits), decision.member);
     if (decision.keeps_plain_copy) add(file, in_folder(folder_of(decision.member), file.name));
   };
-  for (const BinaryFile* file : inventory.site_binaries) {
+  // Of several copies the first counts, and that must not be a program's.
+  std::vector<const BinaryFile*> copies = inventory.site_binaries;
+  std::ranges::stable_sort(copies, {}, [&](const BinaryFile* file) {
+    return std::pair(!analysis.loader.may_search(site_folder(file->label)),
+                     !analysis.graph.nodes[analysis.graph.node_of_file.at(file)].in_python);
+  });
+  for (const BinaryFile* file : copies) {
     if (layout.own_folder || file->runs_on(inventory.arch))
       add_planned(analysis.graph.node_of_file.at(file));
   }

@@ -41,6 +41,8 @@ struct Action {
   std::size_t line = 0;
 
   [[nodiscard]] bool is_exact() const { return !has(path, '*'); }
+  /// Whether the import fails if this does.
+  [[nodiscard]] bool must_succeed() const { return is_sure && !is_caught; }
   /// "pkg/__init__.py, line 3"
   [[nodiscard]] std::string place() const { return file + ", line " + std::to_string(line); }
   auto operator<=>(const Action&) const = default;

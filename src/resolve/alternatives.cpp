@@ -34,7 +34,7 @@ std::string common_start(const BinaryFile& file) {
 std::set<MemberPath> surely_loaded(const python::OwnCode& code) {
   std::set<MemberPath> paths;
   for (const python::Action& action : code.actions) {
-    if (action.is_sure && !action.is_caught && action.kind != python::Action::Kind::names &&
+    if (action.must_succeed() && action.kind != python::Action::Kind::names &&
         action.kind != python::Action::Kind::imports_project)
       paths.insert(action.path);
   }

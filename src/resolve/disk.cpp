@@ -39,9 +39,7 @@ const HashedContent& DiskMemory::content(const FileSnapshot& file, const Sink& t
 
 const HashedContent& DiskMemory::edited(const FileSnapshot& file, const pe::Edits& edits,
                                         const std::function<HashedContent()>& make) {
-  std::string variant = fmt::format("{}", edits.clear_load_flags);
-  for (const auto& [from, to] : edits.renames) variant += fmt::format("/{}/{}", from, to);
-  return contents_.get(file, variant, make);
+  return contents_.get(file, edits.key(), make);
 }
 
 const std::string& DiskMemory::digest(const FileSnapshot& file, const Hasher& start) {

@@ -21,7 +21,7 @@ Members::Members(const Subject& subject) : subject_(subject) {
   const auto rank = [&](const BinaryFile& copy) {
     const std::string_view folder = site_folder(copy.label);
     return std::tuple(copy.binary && !copy.runs_on(inventory.arch), !site_path(copy.label),
-                      !iequals(folder, subject.layout.folder), !subject.loader.registers(folder));
+                      !iequals(folder, subject.layout.folder), !subject.loader.may_search(folder));
   };
   for (const BinaryFile* file : inventory.site_binaries) {
     by_path_.emplace(installed_path(file->label), file);

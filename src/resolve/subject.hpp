@@ -19,6 +19,7 @@ struct ObservedDll {
 struct ClosureSettings {
   Strings include;
   Strings exclude;
+  Strings sibling_extensions;  ///< Of the files that come with each added DLL.
   bool analyze_existing = false;
   bool analyze_existing_exes = false;
   std::vector<ObservedDll> observed;  ///< Bundled as if included.

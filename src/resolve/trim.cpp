@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "resolve/unreached.hpp"
+#include "wheel/sbom.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -45,6 +46,7 @@ class Trimmer {
   void run() {
     for (const std::string& pattern : subject_.trim.drop) mark_named(pattern);
     if (subject_.trim.slim) mark_dead_weight();
+    keep_siblings();
     find_lent();
     keep_what_is_linked();
     report_use_by_python();
@@ -80,6 +82,23 @@ class Trimmer {
       const bool is_import_library =
           iends_with(name, ".lib") && inventory_.find(dll) && !subject_.is_dead_weight(dll);
       if (subject_.is_dead_weight(name) && !is_import_library) unwanted_.insert(i);
+    }
+  }
+
+  /// What `--include-symbols` or `--include-imports` gave a DLL stays, as on the repair that added
+  /// it.
+  void keep_siblings() {
+    const Strings& extensions = subject_.closure.sibling_extensions;
+    if (extensions.empty()) return;
+    std::set<DllName> bundled;
+    for (const auto& [path, component] : read_sbom(inventory_)) bundled.insert(component.name);
+    for (const auto& [member, file] : inventory_.binaries) {
+      const std::string name = unmangled(file.name);
+      if (!bundled.contains(name) || unwanted_.contains(member)) continue;
+      const std::string stem = in_folder(folder_of(file.label), stem_of(name));
+      for (const std::string& extension : extensions) {
+        if (const auto sibling = inventory_.find(stem + extension)) unwanted_.erase(*sibling);
+      }
     }
   }
 
@@ -164,7 +183,7 @@ class Trimmer {
       const DllName name = name_of(action.path);
       if (!leaving.contains(name) || (action.by_name && staying.contains(name))) continue;
       const bool is_at_top = action.on_import_of && !has(*action.on_import_of, '/');
-      const bool is_sure = is_at_top && action.is_sure && !action.is_caught;
+      const bool is_sure = is_at_top && action.must_succeed();
       for (const BinaryFile* file : leaving.at(name)) {
         if (is_about(action, *file) && (!uses.contains(file->label) || is_sure))
           uses[file->label] = {is_sure, action.file, file};

@@ -234,6 +234,11 @@ std::optional<std::size_t> Inventory::find(std::string_view name) const {
                                                        : std::optional(found->second);
 }
 
+std::span<const BinaryFile* const> Inventory::binaries_named(std::string_view name) const {
+  return std::ranges::equal_range(site_binaries, lower(name), {},
+                                  [](const BinaryFile* file) { return lower(file->name); });
+}
+
 std::optional<std::size_t> Inventory::find_in_dist_info(std::string_view name) const {
   return dist_info.empty() ? std::nullopt : find(in_folder(dist_info, name));
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -79,6 +80,8 @@ struct Inventory {
   void drop(const std::set<std::size_t>& unwanted);
   /// Ignores letter case.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+  /// Of `site_binaries`.
+  [[nodiscard]] std::span<const BinaryFile* const> binaries_named(std::string_view name) const;
   [[nodiscard]] std::optional<std::size_t> find_in_dist_info(std::string_view name) const;
   [[nodiscard]] std::string read_text(std::size_t member) const;
   /// Empty if there is no such file.

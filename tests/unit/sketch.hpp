@@ -77,6 +77,7 @@ class Sketch {
     const std::size_t member = add_member(words[0]);
     file.source = member;
     analysis.inventory.site_binaries.push_back(&(analysis.inventory.binaries[member] = file));
+    std::ranges::stable_sort(analysis.inventory.site_binaries, {}, &BinaryFile::name);
   }
 };
 
