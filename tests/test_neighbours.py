@@ -91,10 +91,13 @@ def test_mangle_existing_obeys_the_safety_rules(native, tmp_path, dll, init, rea
     assert repaired.members["pkg/z.dll"] == dll.build()
 
 
-def test_mangle_existing_leaves_a_programs_copy(native, tmp_path):
-    extra = {"pkg/bin/t.exe": program("t.exe", ["z.dll"])}
+@pytest.mark.parametrize(
+    ("keeps", "plugins"), [(["--include", "z.dll"], []), ([], [Dll("plug.dll", ["z.dll"])])]
+)
+def test_a_programs_copy_changes_no_name_in_a_second_repair(native, tmp_path, keeps, plugins):
+    extra = {"pkg/bin/t.exe": program("t.exe", ["z.dll"])} | inside("pkg/bin", *plugins)
     wheel = package_wheel(tmp_path, Dll("m.pyd", ["z.dll"]), extra=extra)
-    options = ["--analyze-existing-exes", "--include", "z.dll", "--mangle-existing", "z*"]
+    options = ["--analyze-existing-exes", *keeps, "--mangle-existing", "z*"]
     repaired = native.repair(wheel, "--add-path", place(tmp_path / "libs", "z.dll"), *options)
     assert "pkg/bin/z.dll" in repaired.members
     assert_settled(native, repaired, *options)

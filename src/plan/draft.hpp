@@ -19,6 +19,9 @@ struct Draft {
   [[nodiscard]] std::optional<Hindrance> why_not_editable(NodeId id) const;
 };
 
+/// The members of a member's name and size. A repair that copies a DLL turns one node into several,
+/// and the next repair must decide for all of them what this one did.
+std::vector<NodeId> copies_of(const Analysis& analysis, NodeId id);
 /// Whether its licence allows neither an edit nor another name.
 bool is_vendor_file(const Catalog& catalog, const Node& node);
 /// The binaries whose imports must all keep their names, reached or not. Each reason is a sentence

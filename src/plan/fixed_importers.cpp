@@ -66,9 +66,7 @@ void fix_copies(const Analysis& analysis, Hindrances& fixed) {
   for (const auto& [id, why] : Hindrances(fixed)) {
     const Node& node = analysis.graph.nodes[id];
     if (!node.in_python || !node.is_a(BinaryFile::Kind::library)) continue;
-    for (const BinaryFile* copy : analysis.inventory.binaries_named(node.name)) {
-      if (copy->size == node.file()->size) fixed.emplace(analysis.graph.node_of_file.at(copy), why);
-    }
+    for (const NodeId copy : copies_of(analysis, id)) fixed.emplace(copy, why);
   }
 }
 
@@ -79,6 +77,16 @@ bool uses_plain_runtime(const Catalog& catalog, const Node& node) {
 }
 
 }  // namespace
+
+std::vector<NodeId> copies_of(const Analysis& analysis, NodeId id) {
+  const Node& node = analysis.graph.nodes[id];
+  std::vector<NodeId> copies;
+  for (const BinaryFile* file : analysis.inventory.binaries_named(node.name)) {
+    if (node.in_wheel() && file->size == node.file()->size)
+      copies.push_back(analysis.graph.node_of_file.at(file));
+  }
+  return copies;
+}
 
 bool is_vendor_file(const Catalog& catalog, const Node& node) {
   return (node.family != nullptr && node.family->never_edit) ||

@@ -122,6 +122,8 @@ class Renaming {
         // An analysed program gets one copy of each DLL beside it.
         if (is_denied && has(in_programs, importer)) deny_to_all(edge.to, why);
         keep(edge.to, why.reason);
+        if (is_to_runtime) continue;
+        for (const NodeId copy : copies_of(draft_.analysis, edge.to)) keep(copy, why.reason);
       }
     }
   }
