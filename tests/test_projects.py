@@ -10,7 +10,7 @@ from fixtures.odd_binaries import opener_fields, program
 from fixtures.wheels import make_wheel
 from support.judges import read_sound_wheel, read_tree
 from support.making import inside, package_wheel, place, torch_wheel
-from support.proof import assert_fails_for_a_dll, run
+from support.proof import assert_fails_for_a_dll, assert_settled, exit_code_of, run
 from support.python import VALUE, output_of
 
 CUDART = "cudart64_110.dll"
@@ -193,3 +193,43 @@ def test_a_lent_dll_that_no_python_can_reach(native, tmp_path):
     said = native(wheel, runtime_wheel(tmp_path), "--require", "nvidia-cuda-runtime-cu11").err
     assert "[unreachable-dll]" in said
     assert "leave out `--require`" in said
+
+
+OPENER = Dll("a.dll", **opener_fields("plug.dll", beside=True))
+PLUG = Dll("plug.dll", ["b.dll"], value=10)
+
+
+@pytest.mark.wine
+def test_a_copy_for_a_library_keeps_what_it_opens_beside_itself(native, tmp_path):
+    init = with_init(HERE + "m = ctypes.CDLL(os.path.join(lib, '../m.dll'))")
+    extra = init | inside("pkg/lib", OPENER, PLUG, Dll("b.dll"))
+    wheel = package_wheel(tmp_path, Dll("m.dll", ["a.dll"]), extra=extra)
+    repaired = native.repair(wheel, "--namespace-pkg", "pkg")
+    assert output_of(run("import pkg; print(pkg.m.value_m())", repaired.wheel)) == "13"
+
+
+@pytest.mark.wine
+def test_a_copy_in_torch_lib_keeps_what_it_opens_beside_itself(native, tmp_path):
+    extra = inside("torch/bin", OPENER, PLUG, Dll("b.dll"))
+    repaired = native.repair(torch_wheel(tmp_path, Dll("c.dll", ["a.dll"]), extra=extra))
+    code = "import ctypes, torch; print(ctypes.CDLL(torch.__path__[0] + '/lib/c.dll').value_c())"
+    assert output_of(run(code, repaired.wheel)) == "13"
+    assert_settled(native, repaired)
+
+
+def test_a_neighbour_that_cannot_load_stays_out_of_torch_lib(native, tmp_path):
+    extra = inside("torch/bin", OPENER, PLUG)
+    repaired = native.repair(torch_wheel(tmp_path, Dll("c.dll", ["a.dll"]), extra=extra))
+    assert "torch/lib/a.dll" in repaired.members
+    assert "torch/lib/plug.dll" not in repaired.members
+
+
+@pytest.mark.wine
+@pytest.mark.parametrize("is_held", [True, False])
+def test_a_programs_copy_keeps_what_it_opens_beside_itself(native, tmp_path, is_held):
+    dlls = [OPENER, PLUG, Dll("b.dll")]
+    extra = {"pkg/bin/t.exe": program("t.exe", ["a.dll"])}
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), *dlls * is_held, extra=extra)
+    options = ["--add-path", place(tmp_path / "libs", *dlls), "--include", "plug.dll"]
+    repaired = native.repair(wheel, *options, "--analyze-existing-exes")
+    assert exit_code_of("pkg/bin/t.exe", repaired.wheel) == 13

@@ -245,15 +245,15 @@ class LoaderPlanner {
         (is_opened_from_here_ || !graph_.nodes[graph_.node_of_file.at(&module)].is_presumed);
     bool needs_code = false;
     bool needs_copies = false;
-    for (const NodeId id : graph_.leaves_first({graph_.node_of_file.at(&module)})) {
-      const std::string& member = plan_.decisions[id].member;
+    std::vector<NodeId> needed = graph_.leaves_first({graph_.node_of_file.at(&module)});
+    for (std::size_t i = 0; i < needed.size(); ++i) {
+      const NodeId id = needed[i];
       needs_code |= borrowed(id).has_value();
       const bool is_copied = graph_.nodes[id].added() != nullptr ||
                              (gets_wheels_dlls && graph_.nodes[id].is_a(BinaryFile::Kind::library));
-      if (is_copied && !iequals(site_folder(member), site_folder(module.label))) {
-        copies.push_back({in_folder(folder_of(module.label), name_of(member)), id});
-        if (plan_.decisions[id].keeps_plain_copy)
-          copies.push_back({in_folder(folder_of(module.label), graph_.nodes[id].name), id, true});
+      if (is_copied && copy_beside(module, id, copies)) {
+        for (const NodeId other : graph_.leaves_first(graph_.neighbours_of(id)))
+          add_once(needed, other);
       }
       for (auto [entry, last] = blocked_.equal_range(id); entry != last; ++entry) {
         const bool copy_helps =
@@ -277,6 +277,19 @@ class LoaderPlanner {
     }
     if (needs_code || (needs_copies && !has_room))
       is_module ? put_package_in_front(module) : patch_openers(module);
+  }
+
+  /// False if it lies there already, or another member of its name does.
+  bool copy_beside(const BinaryFile& root, NodeId id, std::vector<Write>& copies) const {
+    const Decision& decision = plan_.decisions[id];
+    const std::string copy = in_folder(folder_of(root.label), name_of(decision.member));
+    if (iequals(site_folder(decision.member), site_folder(root.label)) ||
+        (graph_.nodes[id].in_wheel() && inventory_.find(copy)))
+      return false;
+    copies.push_back({copy, id});
+    if (decision.keeps_plain_copy)
+      copies.push_back({in_folder(folder_of(root.label), graph_.nodes[id].name), id, true});
+    return true;
   }
 
   void put_package_in_front(const BinaryFile& module) {

@@ -45,6 +45,20 @@ void place_added_dlls(Draft& draft) {
   }
 }
 
+void copy_with_neighbours(Draft& draft, NodeId dll, std::vector<NodeId>& copied) {
+  const Graph& graph = draft.analysis.graph;
+  for (std::vector<NodeId> open = {dll}; !open.empty();) {
+    const NodeId id = open.back();
+    open.pop_back();
+    const std::string copy = in_folder(draft.home, graph.nodes[id].name);
+    std::string& member = draft.plan.decisions[id].member;
+    if (member == copy || (id != dll && draft.analysis.inventory.find(copy))) continue;
+    member = copy;
+    copied.push_back(id);
+    append(open, graph.neighbours_of(id));
+  }
+}
+
 /// A DLL that no snippet will reach gets a copy: one outside site-packages, whose place depends on
 /// the installer, or any in a package that loads its own folder. That parts it from its own
 /// neighbours, so they are looked at again.
@@ -65,8 +79,7 @@ void copy_home(Draft& draft) {
       load.load_flags = 0;  // No copy helps against those.
       load.is_opened_by_path = false;
       if (!draft.plan.loader.obstacle(load)) continue;
-      draft.plan.decisions[edge.to].member = in_folder(draft.home, graph.nodes[edge.to].name);
-      open.push_back(edge.to);
+      copy_with_neighbours(draft, edge.to, open);
     }
   }
 }

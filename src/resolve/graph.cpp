@@ -132,6 +132,20 @@ std::vector<NodeId> Graph::leaves_first(const std::vector<NodeId>& starts) const
   return order;
 }
 
+std::vector<NodeId> Graph::neighbours_of(NodeId id) const {
+  const Node& node = nodes[id];
+  const auto is_missing = [&](NodeId dll) { return nodes[dll].is(NotFound::required); };
+  std::vector<NodeId> neighbours;
+  std::ranges::copy_if(node.mentions, std::back_inserter(neighbours), [&](NodeId to) {
+    const Node& other = nodes[to];
+    return to < reached_count && other.is_a(BinaryFile::Kind::library) && other.family == nullptr &&
+           other.in_wheel() == node.in_wheel() &&
+           iequals(folder_of(other.label()), folder_of(node.label())) &&
+           std::ranges::none_of(leaves_first({to}), is_missing);
+  });
+  return neighbours;
+}
+
 std::vector<std::uint64_t> Graph::sizes_of(const std::vector<NodeId>& ids) const {
   std::vector<std::uint64_t> sizes(ids.size());
   std::ranges::transform(ids, sizes.begin(), [&](NodeId id) { return nodes[id].file()->size; });

@@ -66,7 +66,7 @@ struct Node {
   std::vector<DataFolder> data;
   std::vector<Edge> needs;
   std::vector<NodeId> needed_by;  ///< Of the reached nodes.
-  std::vector<NodeId> mentions;   ///< The wheel's binaries whose names are in its data.
+  std::vector<NodeId> mentions;   ///< The members and included DLLs whose names are in its data.
   std::optional<NodeId> parent;   ///< On a shortest chain from a binary that nothing needs.
   EdgeKind parent_kind = EdgeKind::import;
   NodeId top = 0;  ///< The start of that chain.
@@ -140,6 +140,9 @@ struct Graph {
   [[nodiscard]] std::vector<std::vector<NodeId>> paths_from_roots(NodeId id) const;
   /// What `starts` reach, themselves included: each node after those it needs, except in cycles.
   [[nodiscard]] std::vector<NodeId> leaves_first(const std::vector<NodeId>& starts) const;
+  /// The DLLs from its own folder that a bundled binary mentions, and that can load. It may open
+  /// them beside itself, so a copy of it needs them too. For a family, the catalog says that.
+  [[nodiscard]] std::vector<NodeId> neighbours_of(NodeId id) const;
   /// Of bundled nodes.
   [[nodiscard]] std::vector<std::uint64_t> sizes_of(const std::vector<NodeId>& ids) const;
 

@@ -24,6 +24,8 @@ void add_unreached(const Subject& subject, const Members& members,
       nodes.push_back(
           {.name = file.name, .family = subject.family_of(file.name), .origin = InWheel{&file}});
   }
+  const std::vector<NodeId> included =
+      graph.select([](const Node& node) { return node.is_included && node.added() != nullptr; });
   for (NodeId id = 0; id < nodes.size(); ++id) {
     const BinaryFile* const file = nodes[id].file();
     if (file == nullptr || !file->binary) continue;
@@ -31,6 +33,13 @@ void add_unreached(const Subject& subject, const Members& members,
         nodes[id].in_wheel() ? site_folder(file->label) : subject.layout.folder;
     for (const BinaryFile* other : members.mentioned_by(*file, folder))
       nodes[id].mentions.push_back(graph.node_of_file.at(other));
+    for (const NodeId other : included) {
+      const auto names_it = [&](const std::string& text) {
+        return iends_with(text, nodes[other].name);
+      };
+      if (other != id && std::ranges::any_of(file->mentions, names_it))
+        nodes[id].mentions.push_back(other);
+    }
     for (const pe::Link& link :
          id < graph.reached_count ? std::span<const pe::Link>() : file->binary->links) {
       if (subject.catalog->is_ignored_link(file->name, link.dll)) continue;
