@@ -96,6 +96,15 @@ add_executable(wheelrepair_program ${program_sources})
 set_target_properties(wheelrepair_program PROPERTIES OUTPUT_NAME wheelrepair INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_libraries(wheelrepair_program PRIVATE wheelrepair_internals wheelrepair::CLI11 wheelrepair::json wheelrepair::toml)
 set_target_properties(wheelrepair wheelrepair_program PROPERTIES UNITY_BUILD_MODE GROUP)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
+  # These folders read no bytes in bulk and have no fuzzer. Unoptimised, they compile in 40% of the time.
+  foreach(folder api apply check cli gpu loader locate plan report resolve run)
+    set_source_files_properties(
+      ${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair.dir/Unity/unity_${folder}_cxx.cxx
+      ${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair_program.dir/Unity/unity_${folder}_cxx.cxx
+      PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=fuzzer-no-link")
+  endforeach()
+endif()
 if(MINGW)
   target_link_options(wheelrepair_program PRIVATE -municode -s -Wl,--no-insert-timestamp)
 endif()

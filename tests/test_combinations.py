@@ -5,10 +5,11 @@ import re
 
 import pytest
 
+from fixtures.wine import run_in_wine
 from support.combinations import OF_CHECK, OPTIONS, draw
 from support.judges import read_sound_wheel, read_tree
 from support.program import CODES
-from support.python import output_of, run_installed, uv_install
+from support.python import WINDOWS, output_of, run_installed, uv_install
 
 NOT_DRAWN = {
     "in every run": ["--json", "--wheel-dir", "--jobs", "--add-path"],
@@ -63,14 +64,14 @@ def assert_show_predicts(native, case, repaired):
 
 
 def repair_combination(native, tmp_path, seed):
-    """The case and its installed outputs; the latter is None if it is refused."""
+    """The case, its results and its installed outputs; the last is None if it is refused."""
     case = draw(tmp_path, seed)
     options = [*case.search, *flat(case.options)]
     print(*case.wheels, *options)
     status, repaired = results_of(native, "repair", *case.wheels, *options, "-j", "1")
     assert_show_predicts(native, case, repaired)
     if status != 0:
-        return case, None
+        return case, repaired, None
 
     outputs = sorted((tmp_path / "wheelhouse").iterdir())
     written = read_tree(tmp_path / "wheelhouse")
@@ -90,7 +91,7 @@ def repair_combination(native, tmp_path, seed):
 
     done = uv_install(tmp_path / "site", *outputs, *case.beside)
     assert done.returncode == 0, done.stderr
-    return case, tmp_path / "site"
+    return case, repaired, tmp_path / "site"
 
 
 @pytest.mark.heavy
@@ -104,7 +105,10 @@ def test_a_combination_computes(native, tmp_path, sample_seed):
     for seed in range(10**6 + 10 * sample_seed, 10**6 + 10 * sample_seed + 10):
         native.folder = tmp_path / str(seed)
         native.folder.mkdir()
-        case, site = repair_combination(native, native.folder, seed)
+        case, repaired, site = repair_combination(native, native.folder, seed)
         if site:
             break
     assert output_of(run_installed(case.code, site)) == case.prints
+    if "program-cannot-start" not in json.dumps(repaired):
+        for program in site.rglob("t.exe"):
+            assert run_in_wine([program], WINDOWS).returncode == case.program_exits_with

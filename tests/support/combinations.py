@@ -96,7 +96,9 @@ def graph(seed):
         add(root, ["d0.dll", chance.choice(NAMES[1:])])
     add("e.pyd", ["d3.dll"])
     add("unreached.dll", [chance.choice(["d1.dll", "absent.dll", "extra.dll"])])
-    result.images["t.exe"] = program("t.exe", ["d3.dll"])
+    called = chance.choice(["d2.dll", "d3.dll"])
+    result.images["t.exe"] = program("t.exe", [called])
+    result.values["t.exe"] = 1 + result.values[called]
     return result
 
 
@@ -108,6 +110,7 @@ class Combination:
     options: list[list[str]]
     code: str
     prints: str
+    program_exits_with: int
 
 
 def draw_options(chance, top, loads_lib):
@@ -165,4 +168,5 @@ def draw(folder, seed):
     if dlls.opener and dlls.opener not in held:
         search += ["--include", "plug.dll"]
     code = f"{PROLOGUE}print({', '.join(expressions)})"
-    return Combination(wheels, beside, search, options, code, " ".join(map(str, values)))
+    prints = " ".join(map(str, values))
+    return Combination(wheels, beside, search, options, code, prints, dlls.values["t.exe"])
