@@ -103,6 +103,15 @@ def test_a_programs_copy_changes_no_name_in_a_second_repair(native, tmp_path, ke
     assert_settled(native, repaired, *options)
 
 
+def test_analyze_existing_does_not_mean_what_a_program_was_given(native, tmp_path):
+    wheel = package_wheel(tmp_path, Dll("m.pyd"), extra={"pkg/t.exe": program("t.exe", ["a.dll"])})
+    libs = place(tmp_path / "libs", Dll("a.dll", [], ["b.dll"]), "b.dll")
+    options = ["--analyze-existing", "--analyze-existing-exes"]
+    repaired = native.repair(wheel, "--add-path", libs, *options)
+    assert sorted(repaired.added) == ["a.dll", "b.dll"]
+    assert_settled(native, repaired, *options)
+
+
 def test_copies_of_a_dll_keep_the_same_runtime(native, tmp_path):
     # The program needs z.dll as it is, and m.dll gets a copy, since no snippet precedes it.
     extra = inside("pkg/lib", Dll("z.dll", [MSVCP])) | {

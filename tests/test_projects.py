@@ -188,6 +188,16 @@ def test_a_namespace_package_that_opens_a_dll_reaches_what_is_lent(native, tmp_p
     assert output_of(run(code, *outputs(tmp_path))) == "11"
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_extension_sees_torch_as_repaired_beside_a_required_wheel(native, tmp_path, step):
+    torch = torch_wheel(tmp_path, Dll("c10.dll", [CUDART, "a.dll"]))
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["c10.dll", "a.dll"]), requires=["torch"])
+    wheels = [runtime_wheel(tmp_path), wheel, torch][::step]
+    libs = place(tmp_path / "libs", "a.dll")
+    native(*wheels, "--add-path", libs, "--require", "nvidia-cuda-runtime-cu11")
+    assert not [name for name in read_sound_wheel(outputs(tmp_path)[1]) if name.endswith(".dll")]
+
+
 def test_a_lent_dll_that_no_python_can_reach(native, tmp_path):
     wheel = make_wheel(tmp_path / "dist", inside("pkg", Dll("m.dll", [CUDART])))
     said = native(wheel, runtime_wheel(tmp_path), "--require", "nvidia-cuda-runtime-cu11").err

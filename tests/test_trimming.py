@@ -11,7 +11,7 @@ from fixtures.source_build import OLD, make_source_build
 from fixtures.torch_wheel import make_build_machine, make_torch_wheel
 from fixtures.wheels import make_wheel, with_metadata, write_zip
 from fixtures.wine import run_in_wine
-from support.making import inside, package_wheel, place, simple_case, torch_wheel
+from support.making import inside, mixed_bytes, package_wheel, place, simple_case, torch_wheel
 from support.python import (
     MATMUL,
     PRODUCT,
@@ -159,6 +159,16 @@ def test_what_one_option_adds_another_does_not_drop(native, tmp_path, name, adds
     assert f"torch/lib/{name}" in repaired.members
     assert not native.repair(repaired.wheel, adds, *drops, into="again").json["changed"]
     assert f"torch/lib/{name}" not in native.repair(repaired.wheel, *drops, into="less").members
+
+
+def test_symbols_stay_when_their_dll_moves_to_a_companion(native, tmp_path):
+    dlls = [Dll(name, sections={".bulk": mixed_bytes(60_000)}) for name in ("a.dll", "b.dll")]
+    libs = write_files(place(tmp_path / "libs", *dlls), {"a.pdb": b"x", "b.pdb": b"x"})
+    wheel = torch_wheel(tmp_path, Dll("c10.dll", ["a.dll", "b.dll"]))
+    options = ["--slim", "--include-symbols", "--max-size", "50kB"]
+    repaired = native.repair(wheel, "--add-path", libs, *options)
+    assert repaired.json["companions"]
+    assert not native.repair(repaired.wheel, *options, into="again").json["changed"]
 
 
 def test_slim_keeps_what_is_linked_and_import_libraries(native, tmp_path):

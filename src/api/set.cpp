@@ -109,7 +109,7 @@ std::shared_ptr<const ProjectFiles> Set::find_project(const Inventory& wheel,
 /// Null if it cannot be read: a target is reported in its turn, and any other is not our concern.
 std::shared_ptr<const ProjectFiles> Set::read(const Path& path, const Settings& settings,
                                               bool repairs, bool is_certain) {
-  if (projects_.contains(path)) return projects_.at(path);
+  if (projects_.contains({path, repairs})) return projects_.at({path, repairs});
   // Projects may require each other. What is read within such a cycle depends on where it was
   // entered, so it is not kept.
   const bool met_before = std::exchange(met_cycle_, has(being_read_, path));
@@ -126,7 +126,7 @@ std::shared_ptr<const ProjectFiles> Set::read(const Path& path, const Settings& 
     files.reset();
   }
   being_read_.pop_back();
-  if (!met_cycle_) projects_[path] = files;
+  if (!met_cycle_) projects_[{path, repairs}] = files;
   met_cycle_ |= met_before;
   return files;
 }

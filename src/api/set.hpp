@@ -61,7 +61,8 @@ class Set {
                                            bool is_certain);
 
   std::vector<Target> targets_;
-  std::map<Path, std::shared_ptr<const ProjectFiles>> projects_;
+  /// By path, and by whether it is read as it will be once repaired.
+  std::map<std::pair<Path, bool>, std::shared_ptr<const ProjectFiles>> projects_;
   std::vector<Path> being_read_;
   std::vector<Path> replaced_;
   bool met_cycle_ = false;

@@ -44,6 +44,24 @@ Members::Members(const Subject& subject) : subject_(subject) {
         file != by_path_.end())
       opened_.insert(file->second);
   }
+  if (subject.closure.analyze_existing && subject.closure.analyze_existing_exes)
+    find_copies_for_programs();
+}
+
+void Members::find_copies_for_programs() {
+  std::set<MemberPath> folders;
+  for (const BinaryFile* file : subject_.inventory.site_binaries) {
+    if (file->kind == BinaryFile::Kind::program) folders.insert(site_folder(file->label));
+  }
+  const std::set<DllName> added = subject_.added_earlier();
+  for (const BinaryFile* file : subject_.inventory.site_binaries) {
+    if (folders.contains(site_folder(file->label)) && added.contains(unmangled(file->name)))
+      copies_for_programs_.insert(file);
+  }
+}
+
+bool Members::is_analysed_on_request(const BinaryFile& file) const {
+  return subject_.closure.analyze_existing && !copies_for_programs_.contains(&file);
 }
 
 const BinaryFile* Members::find(std::string_view name, std::string_view importer_folder) const {
@@ -96,8 +114,7 @@ bool Members::is_root(const BinaryFile& file) const {
   if (!site_path(file.label)) return false;
   return file.kind == BinaryFile::Kind::module ||
          (iends_with(file.name, ".dll") &&
-          (subject_.closure.analyze_existing ||
-           subject_.layout.is_own_folder(site_folder(file.label))));
+          (is_analysed_on_request(file) || subject_.layout.is_own_folder(site_folder(file.label))));
 }
 
 bool Members::may_be_opened(const BinaryFile& file) const {
@@ -114,9 +131,10 @@ bool Members::may_be_opened(const BinaryFile& file) const {
 }
 
 bool Members::is_presumed_root(const BinaryFile& file) const {
-  if (subject_.closure.analyze_existing || opened_.contains(&file)) return may_be_opened(file);
-  if (subject_.layout.own_folder || subject_.inventory.is_companion ||
-      iequals(site_folder(file.label), subject_.layout.folder) || unmangled(file.name) != file.name)
+  if (is_analysed_on_request(file) || opened_.contains(&file)) return may_be_opened(file);
+  if (copies_for_programs_.contains(&file) || subject_.layout.own_folder ||
+      subject_.inventory.is_companion || iequals(site_folder(file.label), subject_.layout.folder) ||
+      unmangled(file.name) != file.name)
     return false;
   // An embedded Java runtime, say, never gets into Python's process.
   if (!opens_dlls_ && packages_with_programs_.contains(package_of(file.label))) return false;

@@ -32,6 +32,9 @@ class Members {
   [[nodiscard]] bool may_be_opened(const BinaryFile& file) const;
 
  private:
+  void find_copies_for_programs();
+  [[nodiscard]] bool is_analysed_on_request(const BinaryFile& file) const;
+
   const Subject& subject_;
   std::map<MemberPath, const BinaryFile*> by_path_;
   std::map<DllName, const BinaryFile*> by_name_;
@@ -39,6 +42,8 @@ class Members {
   std::set<std::string_view> packages_without_modules_;
   std::set<std::string_view> packages_with_programs_;
   std::set<const BinaryFile*> opened_;
+  /// An earlier repair put them beside a program, so `--analyze-existing` does not mean them.
+  std::set<const BinaryFile*> copies_for_programs_;
   bool has_modules_ = false;
   bool opens_dlls_ = false;  ///< Some Python file has code that does.
 };

@@ -1,6 +1,7 @@
 #include "resolve/subject.hpp"
 
 #include "python/tokens.hpp"
+#include "wheel/sbom.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -82,6 +83,15 @@ bool leaves_to_machine(const Graph& graph, const std::string& pattern) {
            (node.file() != nullptr && std::ranges::any_of(node.file()->mentions, is_mention));
   };
   return std::ranges::any_of(graph.nodes, is_named);
+}
+
+std::set<DllName> Subject::added_earlier() const {
+  std::set<DllName> names;
+  for (const auto& [path, component] : read_sbom(inventory)) names.insert(component.name);
+  for (const auto& [name, dll] : loader.borrowed()) {
+    if (inventory.companions.contains(dll.project)) names.insert(unmangled(name_of(dll.path)));
+  }
+  return names;
 }
 
 std::optional<Supplier> Subject::supplier_of(std::string_view dll) const {

@@ -72,6 +72,8 @@ struct Subject {
   [[nodiscard]] const Family* family_of(std::string_view dll) const {
     return catalog->family_of(dll, inventory.arch);
   }
+  /// The original names of the DLLs that earlier repairs added, or moved to a companion wheel.
+  [[nodiscard]] std::set<DllName> added_earlier() const;
   /// Unset if the DLL has to be in the wheel.
   [[nodiscard]] std::optional<Supplier> supplier_of(std::string_view dll) const;
   [[nodiscard]] bool is_dead_weight(std::string_view member) const {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "resolve/unreached.hpp"
-#include "wheel/sbom.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -90,16 +89,13 @@ class Trimmer {
   void keep_siblings() {
     const Strings& extensions = subject_.closure.sibling_extensions;
     if (extensions.empty()) return;
-    std::set<DllName> bundled;
-    for (const auto& [path, component] : read_sbom(inventory_)) bundled.insert(component.name);
-    for (const auto& [member, file] : inventory_.binaries) {
-      const std::string name = unmangled(file.name);
-      if (!bundled.contains(name) || unwanted_.contains(member)) continue;
-      const std::string stem = in_folder(folder_of(file.label), stem_of(name));
-      for (const std::string& extension : extensions) {
-        if (const auto sibling = inventory_.find(stem + extension)) unwanted_.erase(*sibling);
-      }
-    }
+    const std::set<DllName> added = subject_.added_earlier();
+    std::erase_if(unwanted_, [&](std::size_t member) {
+      const std::string_view name = name_of(inventory_.members[member].name);
+      const auto has_it = [&](const std::string& extension) { return iends_with(name, extension); };
+      return std::ranges::any_of(extensions, has_it) &&
+             added.contains(fmt::format("{}.dll", stem_of(name)));
+    });
   }
 
   /// A copy in the wheel's DLL folder gives way to a required project's, unless something looks for
