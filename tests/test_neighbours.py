@@ -112,6 +112,17 @@ def test_analyze_existing_does_not_mean_what_a_program_was_given(native, tmp_pat
     assert_settled(native, repaired, *options)
 
 
+def test_a_runtime_that_a_program_kept_plain_stays_so(native, tmp_path):
+    extra = {"pkg/bin/t.exe": program("t.exe", ["z.dll"])}
+    wheel = package_wheel(
+        tmp_path, Dll("m.pyd", ["z.dll", MSVCP]), Dll("z.dll", [MSVCP]), extra=extra
+    )
+    options = ["--analyze-existing-exes", "--ignore-existing", "--mangle"]
+    repaired = native.repair(wheel, "--add-path", place(tmp_path / "libs", NEW), *options)
+    assert {f"pkg.libs/{MSVCP}", f"pkg/bin/{MSVCP}"} < repaired.members.keys()
+    assert_settled(native, repaired, *options)
+
+
 def test_copies_of_a_dll_keep_the_same_runtime(native, tmp_path):
     # The program needs z.dll as it is, and m.dll gets a copy, since no snippet precedes it.
     extra = inside("pkg/lib", Dll("z.dll", [MSVCP])) | {

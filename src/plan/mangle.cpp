@@ -52,7 +52,8 @@ std::optional<std::string> reason_to_keep(const Draft& draft, const Node& node) 
   if (node.is_a(BinaryFile::Kind::program)) return "it is a program";
   if (node.is_root && !node.is_included && node.added() != nullptr)
     return "it is a program's copy of Python's C runtime";
-  if (node.is_included) return "`--include` names it";
+  if (node.is_included || matches_any(draft.analysis.closure.include, node.name))
+    return "`--include` names it";
   if (matches_any(draft.settings.no_mangle, node.name)) return "`--no-mangle` names it";
   if (node.name.size() + 1 + kHashDigits > limits::kDllNameBytes)
     return "the name would be too long";
@@ -114,18 +115,27 @@ class Renaming {
     const std::vector<NodeId> in_programs = graph_.leaves_first(graph_.programs());
     for (const auto& [importer, why] : plain_users_) {
       for (const Edge& edge : graph_.nodes[importer].needs) {
-        const bool is_to_runtime = is_cpp_runtime(graph_.nodes[edge.to]);
-        if (edge.kind == EdgeKind::observed || (!is_to_runtime && !fixed.contains(importer)))
-          continue;
-        const bool is_denied = is_to_runtime && is_renamed(edge.to);
-        if (is_denied) draft_.plan.denied_own_runtime.emplace(importer, why);
-        // An analysed program gets one copy of each DLL beside it.
-        if (is_denied && has(in_programs, importer)) deny_to_all(edge.to, why);
-        keep(edge.to, why.reason);
-        if (is_to_runtime) continue;
-        for (const NodeId copy : copies_of(draft_.analysis, edge.to)) keep(copy, why.reason);
+        if (edge.kind == EdgeKind::observed) continue;
+        if (is_cpp_runtime(graph_.nodes[edge.to])) {
+          keep_runtime(importer, edge.to, why, has(in_programs, importer));
+        } else if (fixed.contains(importer)) {
+          keep(edge.to, why.reason);
+          for (const NodeId copy : copies_of(draft_.analysis, edge.to)) keep(copy, why.reason);
+        }
       }
     }
+  }
+
+  void keep_runtime(NodeId importer, NodeId runtime, const Hindrance& why, bool is_in_program) {
+    if (is_renamed(runtime)) {
+      draft_.plan.denied_own_runtime.emplace(importer, why);
+      // An analysed program gets one copy of each DLL beside it.
+      if (is_in_program) deny_to_all(runtime, why);
+    }
+    keep(runtime, why.reason);
+    if (!is_in_program || !draft_.analysis.added_earlier().contains(graph_.nodes[runtime].name))
+      return;
+    for (const NodeId copy : copies_of(draft_.analysis, runtime)) deny_to_all(copy, why);
   }
 
   void deny_to_all(NodeId runtime, const Hindrance& why) {
