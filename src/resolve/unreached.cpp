@@ -13,6 +13,21 @@ Origin origin_without_search(const Subject& subject, const std::string& dll,
   return offers.empty() ? Origin(NotFound::required) : offers.front();
 }
 
+void add_mentions_of_included(Graph& graph) {
+  const auto is_included = [](const Node& node) {
+    return node.is_included && node.added() != nullptr;
+  };
+  for (const NodeId id : graph.select(is_included)) {
+    const Node& dll = graph.nodes[id];
+    const auto names_it = [&](const std::string& text) { return iends_with(text, dll.name); };
+    for (Node& node : graph.nodes) {
+      if (&node != &dll && node.file() != nullptr &&
+          std::ranges::any_of(node.file()->mentions, names_it))
+        node.mentions.push_back(id);
+    }
+  }
+}
+
 }  // namespace
 
 void add_unreached(const Subject& subject, const Members& members,
@@ -24,8 +39,6 @@ void add_unreached(const Subject& subject, const Members& members,
       nodes.push_back(
           {.name = file.name, .family = subject.family_of(file.name), .origin = InWheel{&file}});
   }
-  const std::vector<NodeId> included =
-      graph.select([](const Node& node) { return node.is_included && node.added() != nullptr; });
   for (NodeId id = 0; id < nodes.size(); ++id) {
     const BinaryFile* const file = nodes[id].file();
     if (file == nullptr || !file->binary) continue;
@@ -33,13 +46,6 @@ void add_unreached(const Subject& subject, const Members& members,
         nodes[id].in_wheel() ? site_folder(file->label) : subject.layout.folder;
     for (const BinaryFile* other : members.mentioned_by(*file, folder))
       nodes[id].mentions.push_back(graph.node_of_file.at(other));
-    for (const NodeId other : included) {
-      const auto names_it = [&](const std::string& text) {
-        return iends_with(text, nodes[other].name);
-      };
-      if (other != id && std::ranges::any_of(file->mentions, names_it))
-        nodes[id].mentions.push_back(other);
-    }
     for (const pe::Link& link :
          id < graph.reached_count ? std::span<const pe::Link>() : file->binary->links) {
       if (subject.catalog->is_ignored_link(file->name, link.dll)) continue;
@@ -55,6 +61,7 @@ void add_unreached(const Subject& subject, const Members& members,
            &link});
     }
   }
+  add_mentions_of_included(graph);
 }
 
 Graph link_members(const Subject& subject) {
