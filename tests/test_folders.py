@@ -23,6 +23,7 @@ from support.python import (
 
 
 @pytest.mark.wine
+@pytest.mark.heavy
 def test_an_installed_torch_is_repaired_and_pip_uninstalls_it_all(tool, tmp_path):
     python = make_venv(tmp_path / "venv")
     site = tmp_path / "venv/Lib/site-packages"

@@ -49,6 +49,7 @@ def test_outputs_install_with_uv(tool, tmp_path):
 
 
 @pytest.mark.wine
+@pytest.mark.heavy
 def test_torch_and_numpy_install_with_uv(native, tmp_path):
     torch = native.repair(make_torch_wheel(tmp_path / "dist"), env=make_build_machine(tmp_path))
     numpy = native.repair(conda_wheel("numpy"), env={"CONDA_PREFIX": CONDA_PREFIX})

@@ -21,6 +21,7 @@ def by_name(shares):
     return {share["name"]: share["packed"] for share in shares}
 
 
+@pytest.mark.heavy
 def test_each_saving_is_what_its_option_saves(native, tmp_path):
     build = make_source_build(tmp_path)
     report = native.show(build.torch, "--size", env=build.environment).json["size"]
@@ -44,6 +45,7 @@ def test_each_saving_is_what_its_option_saves(native, tmp_path):
     assert "--slim (15 files)" in native("show", build.torch, "--size", env=build.environment).out
 
 
+@pytest.mark.heavy
 def test_the_estimate_holds_for_real_dlls(native, tmp_path):
     wheel, machine = make_torch_wheel(tmp_path / "dist"), make_build_machine(tmp_path)
     report = native.show(wheel, "--size", env=machine).json["size"]

@@ -28,6 +28,7 @@ def test_unrepaired_it_fails(package, code):
     assert_cannot_load(code, conda_wheel(package))
 
 
+@pytest.mark.heavy
 def test_numpy_computes_with_mkl(tool):
     environment = {"CONDA_PREFIX": CONDA_PREFIX}
     repaired = tool.repair(conda_wheel("numpy"), env=environment)

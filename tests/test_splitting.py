@@ -98,6 +98,7 @@ def test_an_old_torch_on_python_3_7_reaches_its_companions(native, tmp_path):
 
 
 @pytest.mark.wine
+@pytest.mark.heavy
 def test_the_real_mkl_finds_its_parts_across_companions(native, tmp_path):
     options = ["--max-size", "40MiB", "--compression-level", "1"]
     done = native.repair(

@@ -72,6 +72,7 @@ def test_both_programs_write_the_same_record(native, exe, wheel, machine):
 
 
 @pytest.mark.wine
+@pytest.mark.heavy
 def test_mangling_renames_only_what_is_safe(tool, wheel, machine):
     repaired = tool.repair(wheel, "--mangle", env=machine)
     renamed = {n: m for n, m in repaired.added.items() if m != f"torch/lib/{n}"}
@@ -82,6 +83,7 @@ def test_mangling_renames_only_what_is_safe(tool, wheel, machine):
 
 
 @pytest.mark.wine
+@pytest.mark.heavy
 def test_a_wheel_fixed_by_hand_fails_check_and_can_be_finished(tool, machine, tmp_path):
     copied = inside("torch/lib", Dll(CUPTI)) | {
         f"torch/lib/{name}": (CONDA_BIN / name).read_bytes()

@@ -226,6 +226,7 @@ def test_check_needs_the_requirement_the_loader_and_the_file(native, tmp_path):
 
 
 @pytest.mark.wine
+@pytest.mark.heavy
 def test_the_real_mkl_is_left_to_its_project(native, tmp_path):
     wheel = make_torch_wheel(tmp_path / "dist")
     done = native.repair(wheel, "--require", "mkl", env=make_build_machine(tmp_path))
