@@ -67,6 +67,50 @@ def test_the_catalog_names_the_rest_and_gaps_are_reported(tool, tmp_path):
     assert not any(b"secret-folder" in data for data in repaired.members.values())
 
 
+TERMS = b"Copyright 2009-2026 Acme. Redistribution is permitted, with NO WARRANTY.\n"
+FLEXNET = b"SERVER build01 0050569a12bc\nFEATURE acme acmed 1.0 permanent 4 SIGN=5F3A91C277D0\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("license.dat", b"secret"),
+        ("LICENSE.LIC", TERMS + b"secret"),
+        ("a.license.key", b"secret"),
+        ("license.xml", b"<owner>secret</owner>"),
+        ("license.txt", TERMS + FLEXNET),
+        ("a.LICENSE", FLEXNET.decode().encode("utf-16")),
+        ("a_license.txt", b"7F3A-91C2-77D0-5E1B\r\n"),
+        ("license-a.txt", TERMS + b"License key: secret\n"),
+        ("eula.txt", bytes(range(1, 200))),
+    ],
+)
+def test_a_licence_key_stays_on_the_machine(native, tmp_path, name, key):
+    wheel, libs = simple_case(tmp_path)
+    write_files(libs, {name: key})
+    assert native.repair(wheel, "--add-path", libs).finding("license-not-found")
+    write_files(libs, {"LICENSE": TERMS})
+    members = native.repair(wheel, "--add-path", libs).members
+    assert {text for member, text in members.items() if "/licenses/" in member} == {TERMS}
+
+
+def test_a_key_in_condas_cache_or_in_a_toolkit_stays_too(native, tmp_path):
+    write_files(tmp_path / "cache/info/licenses", {"license.dat": FLEXNET, "NOTICE.MIT": TERMS})
+    record = {"name": "a", "files": ["Library/bin/a.dll"], "extracted_package_dir": "cache"}
+    prefix = write_files(tmp_path / "env", {"conda-meta/a-1-0.json": json.dumps(record).encode()})
+    place(prefix / "Library/bin", "a.dll")
+    toolkit = make_toolkit(tmp_path / "cuda", "11.8", ["bin/cudart64_110.dll"])
+    write_files(toolkit, {"EULA.txt": FLEXNET, "LICENSE": TERMS})
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll", "cudart64_110.dll"]))
+    options = ["--conda-prefix", prefix, "--cuda-root", toolkit]
+    texts = [member for member in native.repair(wheel, *options).members if "/licenses/" in member]
+    assert texts == [f"{INFO}/licenses/bundled/{text}" for text in ("a/NOTICE.MIT", "cuda/LICENSE")]
+    for command in ("repair", "show"):
+        said = native(command, "-v", wheel, *options).out
+        assert f"{toolkit}/LICENSE as licenses/bundled/cuda/LICENSE" in said
+        assert "NOTICE.MIT as licenses/bundled/a/NOTICE.MIT" in said
+
+
 def test_a_wheel_that_gains_no_dll_gets_no_sbom(tool, tmp_path):
     wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), extra=inside("pkg/lib", Dll("a.dll")))
     repaired = tool.repair(wheel)

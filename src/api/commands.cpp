@@ -66,6 +66,7 @@ bool accept_plan(const Analysis& analysis, const Settings& settings, Repaired& r
   append(repaired.findings, analysis.plan.remarks);
   repaired.needs = std::move(assessed.needs);
   repaired.savings = savings_of(analysis);
+  repaired.licenses = analysis.plan.licenses;
   repaired.result.changed |= !analysis.plan.outputs.empty();
   for (const NodeId id : analysis.graph.added()) {
     const BinaryFile& file = *analysis.graph.nodes[id].file();

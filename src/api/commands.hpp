@@ -22,6 +22,7 @@ struct Repaired {
   std::vector<ObservedDll> observed;
   Needs needs;
   Savings savings;
+  std::map<std::string, Path> licenses;  ///< As in the Plan.
 };
 
 Repaired repair_target(const Path& target, const Settings& settings);

@@ -10,7 +10,7 @@ namespace wheelrepair {
 
 bool run_repair(const Invocation& invocation, const Path& target) {
   const Repaired repaired = repair_target(target, invocation.settings);
-  const auto& [result, findings, observed, needs, savings] = repaired;
+  const auto& [result, findings, observed, needs, savings, licenses] = repaired;
   invocation.json.set_repair(result);
   set_savings(invocation.json, repaired);
   set_observed(invocation.json, observed);
@@ -24,6 +24,7 @@ bool run_repair(const Invocation& invocation, const Path& target) {
   if (invocation.arguments.verbosity >= 0) {
     Page page = invocation.page();
     print_summary(page, result, target, invocation.arguments.verbosity);
+    if (invocation.arguments.verbosity > 0) print_licenses(page, licenses);
     print_savings(page, repaired, invocation.arguments.verbosity);
     print_observed(page, observed);
     print_gpu_summary(page, needs.gpus, invocation.arguments.verbosity);

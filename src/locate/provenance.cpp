@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/file_source.hpp"
 #include "base/paths.hpp"
+#include "locate/license_text.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -30,11 +31,17 @@ nlohmann::json read_record(const Path& path) {
   return nlohmann::json::parse(text, keep, false);
 }
 
+bool holds_license_text(const Path& file) {
+  try {
+    return is_license_text(file_name(file), read_text_file(file));
+  } catch (const Error&) {
+    return false;  // A folder, a dangling link, or far too large.
+  }
+}
+
 std::vector<Path> texts_at(const Path& root, const Strings& patterns) {
   std::vector<Path> files = glob(root, patterns);
-  std::erase_if(files, [](const Path& file) {
-    return is_folder(file) || iends_with(file_name(file), ".dll");
-  });
+  std::erase_if(files, std::not_fn(holds_license_text));
   return files;
 }
 
@@ -50,8 +57,9 @@ const std::map<std::string, Path>& ProvenanceFinder::licenses_of(const CondaPack
   const auto [entry, is_new] = conda_licenses_.try_emplace(package.unpacked);
   if (is_new && !package.unpacked.empty()) {
     const Path folder = package.unpacked / "info" / "licenses";
-    for (const std::string& file : list_tree(folder).files)
-      entry->second[file] = folder / to_path(file);
+    for (const std::string& file : list_tree(folder).files) {
+      if (holds_license_text(folder / to_path(file))) entry->second[file] = folder / to_path(file);
+    }
   }
   return entry->second;
 }
@@ -108,7 +116,7 @@ Provenance ProvenanceFinder::find(const Path& dll, const SearchFolder& folder,
     return texts_at(folder.root, {pattern});
   };
   take({stem + ".licen?e*", stem + "-licen?e*", stem + "_licen?e*", stem + ".dll.licen?e*",
-        "licen?e*?" + stem + "*"},
+        "licen?e?" + stem, "licen?e?" + stem + ".*"},
        beside);
   if (family != nullptr && !found.from_conda) take(family->license_files, below_root);
   // A conda environment's and Windows' folders hold many products.

@@ -32,7 +32,7 @@ class ProvenanceFinder {
   using OwnerOfFile = std::map<std::string, CondaPackage>;
 
   const OwnerOfFile& conda_owners(const Path& prefix);
-  /// The files there that may be licences. A folder may hold thousands of DLLs, so it is read once.
+  /// The licence texts there. A folder may hold thousands of DLLs, so it is read once.
   const std::vector<Path>& licenses_in(const Path& folder);
   const std::map<std::string, Path>& licenses_of(const CondaPackage& package);
 

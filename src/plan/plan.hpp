@@ -86,6 +86,7 @@ struct Plan {
   LoaderModel loader;               ///< With the snippets that the output holds.
   std::vector<Output> outputs;      ///< None if the target needs nothing.
   bool mangles = false;
+  std::map<std::string, Path> licenses;                ///< The texts that it gains, by member.
   std::map<NodeId, std::uint64_t> oversized_programs;  ///< With what their copies would add.
   std::map<NodeId, Hindrance> denied_own_runtime;      ///< Importers that were to get one.
   Diagnostics warnings;

@@ -20,22 +20,6 @@ Component describe(const Node& node, const Provenance& owner) {
       node.is_observed};
 }
 
-/// False if none can be read.
-bool read_licenses(const Provenance& owner, const std::string& folder,
-                   std::map<std::string, std::string>& texts) {
-  bool found = false;
-  for (const auto& [name, file] : owner.license_files) {
-    const std::string member = in_folder(folder, name);
-    try {
-      if (!texts.contains(member)) texts.emplace(member, read_text_file(file));
-      found = true;
-    } catch (const Error&) {
-      continue;
-    }
-  }
-  return found;
-}
-
 struct Unhashed {
   std::string reference;
   std::size_t write;
@@ -78,7 +62,7 @@ void plan_provenance(Draft& draft) {
   }
 
   std::vector<Unhashed> unhashed;
-  std::map<std::string, std::string> licenses;
+  std::map<std::string, Path>& licenses = draft.plan.licenses;
   Strings unlicensed;
   ProvenanceFinder finder;
   for (std::size_t i = 0; i < draft.writes.size(); ++i) {
@@ -102,12 +86,14 @@ void plan_provenance(Draft& draft) {
     const Provenance owner = finder.find(source->path, folder, node.family);
     components[path] = describe(node, owner);
     unhashed.push_back({path, i, draft.plan.decisions[*id].patch ? source : nullptr});
-    if (!read_licenses(owner, in_folder(inventory.dist_info, components[path].license_folder()),
-                       licenses))
-      add_once(unlicensed, node.name);
+    const std::string texts = in_folder(inventory.dist_info, components[path].license_folder());
+    for (const auto& [name, file] : owner.license_files)
+      licenses.emplace(in_folder(texts, name), file);
+    if (owner.license_files.empty()) add_once(unlicensed, node.name);
   }
   if (unhashed.empty() && !has_changed) return;
-  for (auto& [member, text] : licenses) draft.writes.push_back({member, std::move(text)});
+  for (const auto& [member, file] : licenses)
+    draft.writes.push_back({member, read_text_file(file)});
   draft.writes.push_back({in_folder(inventory.dist_info, kSbomName),
                           sbom_writer(draft.analysis, components, unhashed)});
   if (unlicensed.empty()) return;

@@ -133,6 +133,7 @@ void print_plan(Page& page, const Analysis& analysis, const Diagnostics& finding
   page.add(verdict, errors > 0 ? Style::red : Style::green)
       .line(warnings > 0 ? "; " + count_of(warnings, "warning") : "");
   print_added(page, analysis);
+  if (verbosity > 0) print_licenses(page, analysis.plan.licenses);
   print_moved(page, analysis);
   if (verbosity >= 0 && !analysis.graph.reached().empty()) {
     Page tree(false);

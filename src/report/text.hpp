@@ -23,6 +23,7 @@ void print_verdict(Page& page, const Diagnostics& findings, const std::string& t
 /// `verbosity` is below 0 for -q and above it for -v.
 void print_plan(Page& page, const Analysis& analysis, const Diagnostics& findings, int verbosity);
 void print_why(Page& page, const Analysis& analysis, NodeId id, int verbosity);
+void print_licenses(Page& page, const std::map<std::string, Path>& licenses);
 void print_summary(Page& page, const RepairResult& result, const Path& target, int verbosity);
 
 /// In Graphviz's language, coloured by origin. Windows' own DLLs appear only if `verbose`.
