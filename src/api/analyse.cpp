@@ -16,10 +16,8 @@ ClosureSettings closure_for(const Analysis& analysis, const Settings& settings) 
   return closure;
 }
 
-/// What the wheel's Python does, and which other projects it can count on.
-void read_surroundings(Analysis& analysis, const Settings& settings, bool reads_python) {
-  if (reads_python && !analysis.inventory.site_binaries.empty())
-    analysis.own_code = read_own_code(analysis.inventory, false);
+/// Which other projects the wheel can count on, and what importing them does.
+void read_surroundings(Analysis& analysis, const Settings& settings) {
   analysis.model_loader();
   analysis.projects =
       Projects(analysis, analysis.trim.requirements, settings.search,
@@ -74,26 +72,31 @@ std::unique_ptr<const Analysis> analyse(Inventory opened, const Settings& settin
     return resolve(*analysis, analysis->disk, settings.workers.jobs);
   };
 
-  // A package with its own DLL folder loads all of that, so its code matters only if DLLs leave,
-  // or if we have only the user's word for it.
-  const bool reads_python = !layout.own_folder || !settings.lib_dir.empty() ||
-                            !settings.trim.requirements.empty() || settings.max_size > 0 ||
-                            !settings.plan.mangle_existing.empty();
+  // A package that the catalog knows loads its DLLs from its `__init__.py`. The rest of its code
+  // matters only if DLLs leave.
+  const bool reads_all_python = !layout.own_folder || !settings.lib_dir.empty() ||
+                                !settings.trim.requirements.empty() || settings.max_size > 0 ||
+                                !settings.plan.mangle_existing.empty();
   inventory.arch = inventory.tags.arch().value_or(Arch::x64);
   scan(inventory,
        {.verify = verifies,
         .signatures = purpose == Purpose::check,
         .mentions = purpose != Purpose::doctor,
-        .all_python = reads_python,
+        .all_python = reads_all_python,
         .local_folders = locate().installations()},
        settings.workers);
   if (verifies) analysis->record = audit_record(inventory);
-  read_surroundings(*analysis, settings, reads_python);
-  if (has_unpinned_requirement(*analysis)) {
-    analysis->trim.requirements = pin_requirements(*analysis, make_graph(false));
-    read_surroundings(*analysis, settings, false);
+  analysis->compiled_with = read_build_settings(catalog, inventory);
+  if (!inventory.site_binaries.empty()) {
+    analysis->own_code = read_own_code(
+        inventory, reads_all_python ? CodeExtent::imported : CodeExtent::top_packages);
   }
-  if (trim_wheel(*analysis)) read_surroundings(*analysis, settings, false);
+  read_surroundings(*analysis, settings);
+  if (!analysis->trim.requirements.empty()) {
+    analysis->trim.requirements = pin_requirements(*analysis, make_graph(false));
+    read_surroundings(*analysis, settings);
+  }
+  if (trim_wheel(*analysis)) read_surroundings(*analysis, settings);
   analysis->graph = make_graph(plans);
   analysis->nothing_loads = analysis->graph.nothing_loads();
   analysis->plan =

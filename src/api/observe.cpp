@@ -46,7 +46,8 @@ bool is_planned_by_name(const Analysis& analysis, const std::string& name) {
   const std::string& member =
       analysis.plan.decisions[analysis.graph.node_of_file.at(node->file())].member;
   return iequals(name_of(member), name) &&
-         (analysis.layout.own_folder || analysis.plan.loader.preloads(name) ||
+         (analysis.plan.loader.preloads(name) ||
+          analysis.plan.loader.is_surely_opened(installed_path(member)) ||
           (node->family != nullptr && node->family->looks_beside_itself));
 }
 

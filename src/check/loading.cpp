@@ -79,6 +79,29 @@ void check_reach(const Analysis& analysis, Diagnostics& findings) {
   }
 }
 
+/// One finding names them all, since one repair mends them all.
+void check_choosers(const Analysis& analysis, Diagnostics& findings) {
+  const Graph& graph = analysis.graph;
+  const python::Action* first = nullptr;
+  std::vector<NodeId> exposed;
+  for (const NodeId id : graph.select(std::mem_fn(&Node::file))) {
+    const Node& node = graph.nodes[id];
+    if (node.family == nullptr || !node.in_python) continue;
+    const python::Action* const chooser = analysis.plan.loader.chooser_before(
+        installed_path(analysis.plan.decisions[id].member), node.family->chosen_by);
+    if (chooser == nullptr) continue;
+    if (first == nullptr) first = chooser;
+    exposed.push_back(id);
+  }
+  if (first == nullptr) return;
+  findings.push_back(
+      about_file(graph, exposed.front(), codes::shadowed_dll,
+                 fmt::format("{} imports `{}` before {} {} loaded, so a copy of the user's can win",
+                             first->place(), first->path, abridge(graph.labels(exposed)),
+                             exposed.size() == 1 ? "is" : "are"),
+                 "run `wheelrepair repair` on the wheel; its snippet loads them first"));
+}
+
 void check_unreached(const Analysis& analysis, Diagnostics& findings) {
   if (analysis.inventory.is_companion) return;  // Its main wheel has the rest.
   const Graph& graph = analysis.graph;
@@ -115,6 +138,7 @@ Diagnostics check_loading(const Analysis& analysis) {
   Diagnostics findings;
   check_formats(analysis, findings);
   check_reach(analysis, findings);
+  check_choosers(analysis, findings);
   check_unreached(analysis, findings);
   return findings;
 }

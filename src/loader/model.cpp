@@ -25,10 +25,12 @@ void LoaderModel::add(const python::Loader& loader) {
 }
 
 void LoaderModel::add(const python::Action& action) {
-  if (action.on_import_of && !action.by_name &&
-      action.kind != python::Action::Kind::imports_project)
-    own_code_[*action.on_import_of].push_back(action);
-  if (action.kind == python::Action::Kind::registers) registered_by_own_code_.insert(action.path);
+  using enum python::Action::Kind;
+  if (action.kind == registers) registered_by_own_code_.insert(action.path);
+  if (!action.on_import_of || action.by_name) return;
+  own_code_[*action.on_import_of].push_back(action);
+  if (action.kind == opens && action.is_listed) listed_.insert(action.path);
+  searches_elsewhere_ |= action.kind == registers && action.path.starts_with('*');
 }
 
 Strings LoaderModel::preferred_folders(std::string_view importer_folder) const {
@@ -38,8 +40,32 @@ Strings LoaderModel::preferred_folders(std::string_view importer_folder) const {
 
 bool LoaderModel::is_loaded_before(std::string_view dll, std::string_view importer) const {
   return preloads(dll) ||
-         (layout_.is_own_folder(folder_of(dll)) &&
+         (listed_.contains(dll) &&
           (iends_with(importer, ".pyd") || upper(name_of(dll)) < upper(name_of(importer))));
+}
+
+bool LoaderModel::is_surely_opened(std::string_view dll) const {
+  const auto package = own_code_.find(dll.substr(0, dll.find('/')));
+  return package != own_code_.end() &&
+         std::ranges::any_of(package->second, [&](const python::Action& action) {
+           return action.kind == python::Action::Kind::opens && action.is_sure &&
+                  iequals(action.path, dll);
+         });
+}
+
+const python::Action* LoaderModel::chooser_before(std::string_view dll,
+                                                  const Strings& choosers) const {
+  using enum python::Action::Kind;
+  if (choosers.empty() || preloads(dll)) return nullptr;
+  for (const auto& [package, actions] : own_code_) {
+    const auto first = std::ranges::find_if(actions, [&](const python::Action& action) {
+      return action.kind == imports_project
+                 ? has(choosers, action.path)
+                 : (action.kind == opens || action.kind == brings) && iequals(action.path, dll);
+    });
+    if (first != actions.end() && first->kind == imports_project) return &*first;
+  }
+  return nullptr;
 }
 
 std::optional<Obstacle> LoaderModel::obstacle(const Load& load) const {
@@ -48,6 +74,8 @@ std::optional<Obstacle> LoaderModel::obstacle(const Load& load) const {
   std::optional<Obstacle> found = obstacle_without_own_code(load);
   if (!found || !load.first || load.in_program || found->kind == Obstacle::Kind::split_family)
     return found;
+  // In a listing, only the order decides whether that comes in time.
+  if (found->kind == Obstacle::Kind::load_flags && listed_.contains(load.dll)) return found;
   const std::string_view first = *load.first;
   // Python's start comes first, and then each package on the way to the file.
   for (std::size_t end = 0; end != std::string::npos; end = first.find('/', end + 1)) {
@@ -83,13 +111,11 @@ std::optional<Obstacle> LoaderModel::obstacle_without_own_code(const Load& load)
     return unless(!is_import || !flags_hide_program_folder(load.load_flags), {load_flags});
   }
   if (is_import && flags_hide_import(load.load_flags, beside) && !preloads(load.dll)) {
-    // Such a package tries again with its folder on PATH.
-    const auto effect = layout_.own_folder ? may_fail : fails;
+    // torch, which lists its folder, tries again with that on PATH.
+    const auto effect = listed_.contains(load.dll) ? may_fail : fails;
     return Obstacle{load_flags,
                     is_loaded_before(load.dll, load.importer) ? passes_by_luck : effect};
   }
-  const bool is_in_own_folder = layout_.is_own_folder(folder);
-  if (is_in_own_folder && (is_import || !layout_.only_registers)) return std::nullopt;
   if (is_import) {
     const bool has_copy = copies_.contains(in_folder(folder_of(load.importer), name_of(load.dll)));
     const bool beside_first = load.first && iequals(folder, folder_of(*load.first));
@@ -100,7 +126,8 @@ std::optional<Obstacle> LoaderModel::obstacle_without_own_code(const Load& load)
   }
   if (load.looks_only_beside) return unless(beside, {split_family});
   return unless(load.is_also_imported || preloads(load.dll),
-                {opened_later, beside || is_in_own_folder || registers(folder) ? may_fail : fails});
+                {opened_later,
+                 beside || layout_.is_own_folder(folder) || registers(folder) ? may_fail : fails});
 }
 
 }  // namespace wheelrepair

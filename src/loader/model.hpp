@@ -1,8 +1,8 @@
 // How Windows and Python find a DLL. Planning, checking and `doctor` all ask here.
 //
 //   1. A DLL of that name that is already loaded is used, wherever it came from. The snippet
-//      preloads some. A package with its own DLL folder loads all of that folder, in the order in
-//      which NTFS lists it, before any module.
+//      preloads some. A package that opens all of a folder does so in the order in which NTFS
+//      lists it, before any module.
 //   2. An import is looked for beside the file that Python loads, and in the registered folders.
 //   3. The importer's DependentLoadFlags can take either of those places away.
 //   4. A delay import, a forwarder or a DLL opened by name is loaded later, with the plain search
@@ -13,6 +13,8 @@
 //      are then found only if they are loaded already.
 //   8. A package's own Python may register folders and preload DLLs as the snippet does. That
 //      helps the binaries in that package, unless it has imported them first.
+//   9. Other code, such as cuda-pathfinder, may look for a copy of a DLL and load the first that it
+//      finds. By rule 1, the wheel's copy wins only if it is loaded before that code runs.
 //
 // With pkg/m.pyd -> pkg.libs/a.dll, which delay-loads pkg.libs/b.dll, rule 2 asks the snippet to
 // register pkg.libs, and rule 4 asks it to preload b.dll.
@@ -29,11 +31,10 @@ namespace wheelrepair {
 
 /// Where DLLs go, and who makes them loadable.
 struct Layout {
-  /// The package loads every DLL in `folder` itself, as torch does. Otherwise the snippet does.
+  /// `folder` is the package's, as torch/lib is, and it may load any DLL there. Only its code says
+  /// which it does load. Otherwise the folder is the repair's.
   bool own_folder = false;
   std::string folder;  ///< Relative to site-packages.
-  /// No Python of the package opens a DLL, so it can do no more than register its own folder.
-  bool only_registers = false;
 
   [[nodiscard]] bool is_own_folder(std::string_view site_folder) const {
     return own_folder && iequals(site_folder, folder);
@@ -104,18 +105,27 @@ class LoaderModel {
   /// The packages that the snippets import before they load a DLL.
   [[nodiscard]] const Strings& imported_first() const { return imported_first_; }
   [[nodiscard]] bool is_loaded_before(std::string_view dll, std::string_view importer) const;
+  /// Whether the import of the DLL's own package is sure to open it.
+  [[nodiscard]] bool is_surely_opened(std::string_view dll) const;
+  /// The import of one of `choosers` that may come before the DLL is loaded. May be null.
+  [[nodiscard]] const python::Action* chooser_before(std::string_view dll,
+                                                     const Strings& choosers) const;
+  /// Whether the package registers a folder that a variable names, as with CUDA_PATH.
+  [[nodiscard]] bool searches_elsewhere() const { return searches_elsewhere_; }
 
  private:
   [[nodiscard]] std::optional<Obstacle> obstacle_without_own_code(const Load& load) const;
 
   Layout layout_;
   std::map<MemberPath, std::vector<python::Action>> own_code_;  ///< By package.
+  std::set<MemberPath> listed_;  ///< The DLLs that its code opens as it finds them in a folder.
   std::set<MemberPath> registered_;
   std::set<MemberPath> registered_by_own_code_;
   std::set<DllName> preloaded_;
   std::set<MemberPath> copies_;
   std::map<DllName, python::Borrowed> borrowed_;
   Strings imported_first_;
+  bool searches_elsewhere_ = false;
 };
 
 }  // namespace wheelrepair

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "plan/draft.hpp"
+#include "plan/first_loads.hpp"
 #include "plan/snippet_sites.hpp"
 
 namespace wheelrepair {
@@ -20,12 +21,11 @@ class LoaderPlanner {
     for (const Blocked& blocked : blocked_for(without_snippets))
       blocked_.emplace(blocked.importer, blocked);
     SnippetSites sites = find_snippet_sites(draft_.analysis, draft_.settings);
-    loader_ = layout_.own_folder ? own_folder_loader() : libs_loader();
+    LoaderModel with_own_code = without_snippets;
+    for (const python::Action& action : draft_.analysis.own_code.actions) with_own_code.add(action);
+    loader_ = make_loader(find_preloads(with_own_code));
     sort_roots_by_package();
-    plan_.loader = without_snippets;
-    for (const python::Action& action :
-         layout_.own_folder ? std::vector<python::Action>() : draft_.analysis.own_code.actions)
-      plan_.loader.add(action);
+    plan_.loader = std::move(with_own_code);
     append(plan_.warnings, sites.warnings);
     for (const BinaryFile* root : sites.bare_roots) serve_bare_root(*root);
     // A snippet elsewhere, from a repair with other options, must not fall behind.
@@ -67,6 +67,7 @@ class LoaderPlanner {
         return true;
       if (is_new && node.in_python && !layout_.own_folder) return true;
     }
+    if (!find_unsettled_dlls(draft_.analysis, plan_.decisions, plan_.loader).empty()) return true;
     // How a package opens the DLLs that it already has is its own business.
     return std::ranges::any_of(blocked_for(plan_.loader), [](const Blocked& b) {
       return b.obstacle.kind != Obstacle::Kind::plain_search;
@@ -75,11 +76,9 @@ class LoaderPlanner {
 
   /// The edges that a snippet can help with.
   [[nodiscard]] std::vector<Blocked> blocked_for(const LoaderModel& model) const {
-    if (layout_.own_folder && !layout_.only_registers) return {};
     std::vector<Blocked> all = find_blocked(graph_, plan_.decisions, model);
     std::erase_if(all, [&](const Blocked& b) {
       return b.obstacle.kind == Obstacle::Kind::split_family ||
-             (layout_.own_folder && b.obstacle.kind != Obstacle::Kind::opened_later) ||
              !site_path(plan_.decisions[b.edge.to].member);
     });
     return all;
@@ -87,14 +86,15 @@ class LoaderPlanner {
 
   /// The DLLs that must be loaded before their importers ask. Preloading settles a name for the
   /// whole process, so on a mere chance it is not done to a name that several files have.
-  [[nodiscard]] std::set<NodeId> find_preloads() const {
-    std::map<DllName, int> copies;
-    for (const BinaryFile* file : inventory_.site_binaries) ++copies[file->name];
-    std::set<NodeId> preloaded;
+  [[nodiscard]] std::set<NodeId> find_preloads(const LoaderModel& with_own_code) const {
+    std::set<NodeId> preloaded =
+        find_unsettled_dlls(draft_.analysis, plan_.decisions, with_own_code);
     for (const auto& [importer, blocked] : blocked_) {
+      // The package opens those of its own folder with that folder searched.
       const bool by_path =
+          !layout_.own_folder &&
           load_of(graph_, plan_.decisions, importer, blocked.edge).is_opened_by_path &&
-          copies[graph_.nodes[blocked.edge.to].name] < 2;
+          inventory_.binaries_named(graph_.nodes[blocked.edge.to].name).size() < 2;
       const Obstacle::Kind kind = blocked.obstacle.kind;
       if (by_path || kind == Obstacle::Kind::opened_later || kind == Obstacle::Kind::load_flags)
         preloaded.insert(blocked.edge.to);
@@ -140,21 +140,10 @@ class LoaderPlanner {
     return std::string(site_folder(in_folder(draft_.home, "x")));
   }
 
-  [[nodiscard]] python::Loader own_folder_loader() const {
+  [[nodiscard]] python::Loader make_loader(const std::set<NodeId>& preloaded) const {
     python::Loader loader = borrowing_loader();
-    loader.folders = {layout_.folder};
-    const std::set<NodeId> preloaded = find_preloads();
-    for (const NodeId id : graph_.leaves_first(graph_.roots())) {
-      if (preloaded.contains(id)) loader.preload.push_back(path_of(id));
-    }
-    if (loader.supports_legacy) loader.legacy_preload = loader.preload;
-    return loader;
-  }
-
-  [[nodiscard]] python::Loader libs_loader() const {
-    python::Loader loader = borrowing_loader();
-    const std::set<NodeId> preloaded = find_preloads();
     std::set<std::string> folders;
+    if (layout_.own_folder) folders.insert(layout_.folder);
     for (const auto& [importer, blocked] : blocked_) {
       if (blocked.obstacle.kind != Obstacle::Kind::plain_search)
         folders.emplace(folder_of(path_of(blocked.edge.to)));

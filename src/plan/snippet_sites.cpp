@@ -192,7 +192,6 @@ SnippetSites find_snippet_sites(const Analysis& analysis, const PlanSettings& se
       const std::string& name = inventory.members[member].name;
       if (iequals(site_path(name).value_or(""), init)) return {{name}};
     }
-    fail("has no {}, which would have to reach the DLLs of other wheels", init);
   }
   if (settings.custom_patch) return find_placeholders(inventory);
   const std::vector<NodeId> opened = analysis.graph.select([](const Node& node) {

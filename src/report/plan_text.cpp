@@ -121,7 +121,7 @@ void print_plan(Page& page, const Analysis& analysis, const Diagnostics& finding
   for (const Release& release : analysis.graph.built_with)
     facts.push_back("built with " + release.text());
   if (analysis.layout.own_folder)
-    facts.push_back(fmt::format("loads {} itself", analysis.layout.folder));
+    facts.push_back(fmt::format("keeps its DLLs in {}", analysis.layout.folder));
   page.add(file_name(analysis.inventory.path), Style::bold)
       .line(fmt::format(" ({})", join(facts, ", ")));
   const std::size_t errors = count_severity(findings, Severity::error);

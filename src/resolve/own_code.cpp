@@ -40,7 +40,7 @@ void add_imported_dlls(const Inventory& inventory, std::vector<Action>& actions)
 
 }  // namespace
 
-python::OwnCode read_own_code(const Inventory& inventory, bool every_file,
+python::OwnCode read_own_code(const Inventory& inventory, CodeExtent extent,
                               const std::set<std::size_t>& left_out) {
   python::Sources sources{.prefix = std::string(stem_of(inventory.dist_info)) + ".data/data",
                           .oldest_python = inventory.oldest_python()};
@@ -49,10 +49,13 @@ python::OwnCode read_own_code(const Inventory& inventory, bool every_file,
     const std::string path(site_path(inventory.members[member].name).value_or(""));
     const bool is_pth = key.ends_with(".pth") && !has(path, '/');
     if (path.empty() || left_out.contains(member) || (!key.ends_with(".py") && !is_pth)) continue;
+    if (extent == CodeExtent::top_packages && !is_pth &&
+        !iequals(path.substr(path.find('/') + 1), "__init__.py"))
+      continue;
     members[sources.files.emplace_back(path)] = member;
     const auto facts = inventory.python_files.find(member);
-    if (!is_pth &&
-        (every_file || (facts != inventory.python_files.end() && facts->second.loads_dlls_itself)))
+    if (!is_pth && (extent == CodeExtent::every_file ||
+                    (facts != inventory.python_files.end() && facts->second.loads_dlls_itself)))
       sources.also_run.insert(path);
   }
   for (const BinaryFile* file : inventory.site_binaries)

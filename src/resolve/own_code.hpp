@@ -6,9 +6,14 @@
 
 namespace wheelrepair {
 
-/// Reads the files that imports run, those that handle DLLs and, if `every_file`, all others too.
+enum class CodeExtent : std::uint8_t {
+  top_packages,  ///< Their `__init__.py` alone. Following all of torch's imports takes two seconds.
+  imported,      ///< The files that imports run, and those that handle DLLs.
+  every_file,
+};
+
 /// What loads a binary is taken to open the DLLs beside it that it imports.
-python::OwnCode read_own_code(const Inventory& inventory, bool every_file,
+python::OwnCode read_own_code(const Inventory& inventory, CodeExtent extent,
                               const std::set<std::size_t>& left_out = {});
 
 /// Whether the action says which file it means, and this is it.

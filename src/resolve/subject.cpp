@@ -17,31 +17,18 @@ std::optional<Release> release_in_names(const Inventory& inventory, const Toolki
     if (!file->binary) continue;
     for (const pe::Link& link : file->binary->links) consider(link.dll);
   }
-  return best;
-}
-
-bool only_registers(const std::vector<python::Action>& actions, const std::string& folder) {
-  using enum python::Action::Kind;
-  const std::string package = folder.substr(0, folder.find('/'));
-  const auto registers_on_import = [&](const python::Action& action) {
-    return action.kind == registers && action.on_import_of == package;
-  };
-  return std::ranges::any_of(actions, registers_on_import) &&
-         std::ranges::count(actions, opens, &python::Action::kind) == 0;
+  std::ranges::stable_partition(releases, [](const Release& one) { return one.minor.has_value(); });
+  return releases;
 }
 
 }  // namespace
 
 void Subject::model_loader() {
-  layout.only_registers = layout.own_folder &&
-                          !matches_any(catalog->own_dll_folders, layout.folder) &&
-                          only_registers(own_code.actions, layout.folder);
   loader = LoaderModel(layout);
   for (const auto& [member, facts] : inventory.python_files) {
     if (facts.loader) loader.add(*facts.loader);
   }
-  for (const python::Action& action :
-       layout.own_folder ? std::vector<python::Action>() : own_code.actions) {
+  for (const python::Action& action : own_code.actions) {
     loader.add(action);
     if (action.kind != python::Action::Kind::imports_project) continue;
     for (const Project& project : projects) {

@@ -175,7 +175,8 @@ class Trimmer {
     }
     if (leaving.empty()) return;
     std::map<std::string, std::tuple<bool, std::string, const BinaryFile*>> uses;
-    for (const python::Action& action : read_own_code(inventory_, true, unwanted_).actions) {
+    for (const python::Action& action :
+         read_own_code(inventory_, CodeExtent::every_file, unwanted_).actions) {
       const DllName name = name_of(action.path);
       if (!leaving.contains(name) || (action.by_name && staying.contains(name))) continue;
       const bool is_at_top = action.on_import_of && !has(*action.on_import_of, '/');

@@ -1,0 +1,60 @@
+#include "plan/first_loads.hpp"
+
+namespace wheelrepair {
+namespace {
+
+/// The DLLs that something asks the loader for by name, and that another copy could stand in for.
+/// In torch/lib, that is cublas64_12.dll and caffe2_nvrtc.dll. It is not c10.dll, which only torch
+/// has and its module imports, nor mkl_avx2.dll, which MKL opens by its path.
+std::set<NodeId> find_asked_for(const Graph& graph) {
+  std::set<NodeId> asked;
+  for (NodeId id = 0; id < graph.reached().size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (!node.in_python) continue;
+    const Family* const family = node.family;
+    // Its name may be computed, as that of NVRTC is.
+    const bool is_vendors = family != nullptr && family->role == Role::library;
+    if (node.is_included || (is_vendors && !family->looks_beside_itself)) asked.insert(id);
+    for (const Edge& edge : node.needs) {
+      const Family* const theirs = graph.nodes[edge.to].family;
+      const bool is_unique = theirs != nullptr && theirs->role == Role::provided;
+      const bool is_by_path = edge.kind == EdgeKind::opened && family->looks_beside_itself;
+      if (!is_by_path && (!is_unique || edge.kind != EdgeKind::import)) asked.insert(edge.to);
+    }
+    for (const NodeId other : node.mentions) {
+      if (graph.nodes[other].needed_by.empty()) asked.insert(other);
+    }
+  }
+  return asked;
+}
+
+}  // namespace
+
+std::set<NodeId> find_unsettled_dlls(const Analysis& analysis,
+                                     const std::vector<Decision>& decisions,
+                                     const LoaderModel& loader) {
+  const std::set<NodeId> asked = find_asked_for(analysis.graph);
+  std::set<NodeId> unsettled;
+  for (NodeId id = 0; id < analysis.graph.reached().size(); ++id) {
+    const Node& node = analysis.graph.nodes[id];
+    const std::optional<std::string_view> path = site_path(decisions[id].member);
+    if (!node.is_a(BinaryFile::Kind::library) || !node.in_python || !path || loader.preloads(*path))
+      continue;
+    const Strings choosers = node.family != nullptr ? node.family->chosen_by : Strings();
+    if (loader.chooser_before(*path, choosers) != nullptr) {
+      unsettled.insert(id);
+    } else if (!analysis.layout.is_own_folder(folder_of(*path))) {
+      // Windows promises no order among registered folders.
+      if (!choosers.empty() && loader.searches_elsewhere() && !loader.is_surely_opened(*path) &&
+          (node.added() != nullptr || !node.needed_by.empty()))
+        unsettled.insert(id);
+    } else if (asked.contains(id) && !loader.is_surely_opened(*path) &&
+               !analysis.is_dead_weight(*path) &&
+               !matches_any(analysis.catalog->processor_variants, node.name)) {
+      unsettled.insert(id);
+    }
+  }
+  return unsettled;
+}
+
+}  // namespace wheelrepair

@@ -1,0 +1,13 @@
+// The DLLs that must be loaded first, so that no other copy of their names gets into the process.
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace wheelrepair {
+
+/// Those that `loader` is not sure to load in time.
+std::set<NodeId> find_unsettled_dlls(const Analysis& analysis,
+                                     const std::vector<Decision>& decisions,
+                                     const LoaderModel& loader);
+
+}  // namespace wheelrepair
