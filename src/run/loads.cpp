@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/error.hpp"
+#include "run/decoys.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -127,7 +128,8 @@ class Attribution {
     } else {
       file.wants = read_wants(image.path);
     }
-    file.owner = owner_of(file);
+    file.is_decoy = path_below(testbed_.prefix.root() / kDecoyFolder, file.path).has_value();
+    file.owner = file.is_decoy ? Owner::outside : owner_of(file);
     find_loader(files_.size() - 1);
     loaded_by_.push_back(file.wanted_by);
   }
@@ -250,7 +252,7 @@ class Attribution {
   void use(ImageId id, std::optional<ImageId> from, EdgeKind kind, bool is_chosen) {
     LoadedFile& file = files_[id];
     if (file.is_for_wheel) return;
-    if (file.owner == Owner::outside && stands_in(id, from, is_chosen)) return;
+    if (file.owner == Owner::outside && !file.is_decoy && stands_in(id, from, is_chosen)) return;
     file.is_for_wheel = true;
     file.stands_in_for.clear();
     file.wanted_by = from;
@@ -374,7 +376,17 @@ void check_outside_dlls(const Testbed& testbed, const LoadedFiles& files, Diagno
     if (!file.stands_in_for.empty())
       add_once(stand_ins, fmt::format("{} in place of {}", to_text(file.path), file.stands_in_for));
     if (!file.is_for_wheel || !reported.insert(file.path).second) continue;
-    if (file.owner == Owner::outside) {
+    if (file.is_decoy) {
+      findings.push_back(
+          {codes::outside_dll, file.name,
+           fmt::format("the wheel took a decoy of {} in place of its own, as it would take a "
+                       "user's copy on PATH or in a toolkit; {}",
+                       file.name, how_wanted(files, id)),
+           fmt::format("repair it, with `--include {}` if it is repaired already, so that its own "
+                       "is loaded first",
+                       file.name),
+           files.chain(id)});
+    } else if (file.owner == Owner::outside) {
       findings.push_back(
           {codes::outside_dll, file.name,
            fmt::format("{} came from {}, which other machines need not have; {}", file.name, folder,

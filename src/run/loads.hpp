@@ -55,6 +55,7 @@ struct LoadedFile : Watched::Image {
   std::string wanted_by_python;        ///< The wheel's file that opened it with ctypes.
   EdgeKind kind = EdgeKind::observed;  ///< `observed` if it was opened by a name in no table.
   bool is_for_wheel = false;
+  bool is_decoy = false;
   std::string stands_in_for;  ///< The copy that the wheel would use on a machine without this one.
 
   [[nodiscard]] const std::string& label() const { return member.empty() ? name : member; }

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "catalog/embedded.hpp"
 #include "check/gpu.hpp"
+#include "run/decoys.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -199,6 +200,7 @@ Launch prepare_launch(const Testbed& testbed, const TrialSettings& settings,
   environment["PYTHONPATH"] = to_text(own);
   environment["TEMP"] = environment["TMP"] = to_text(prefix.root() / "tmp");
   environment["PATH"] = clean_search_path(testbed, folders);
+  if (!extra.keeps_toolkit_variables) plant_decoys(testbed, environment);
   // An embedded Python ignores PYTHONPATH.
   const std::string start =
       "import sys; sys.path.append(sys.argv[1]); import _wheelrepair; _wheelrepair.main()";
