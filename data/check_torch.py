@@ -159,6 +159,16 @@ def check_cudnn() -> None:
     return untried("cuDNN, since this torch has neither version 8 nor 9")
 
 
+def check_cudnn_version() -> None:
+    """torch refuses a cuDNN that is older than the one that it was compiled with."""
+    try:
+        torch.backends.cudnn.version()
+    except RuntimeError as error:
+        # It also objects to a card that cuDNN has dropped, which `check_card` judges.
+        if "version incompatibility" in str(error):
+            raise SystemExit(f"build again with the cuDNN that is bundled: {error}") from None
+
+
 def check_nvrtc() -> None:
     """Compiling needs no card either, and opens NVRTC's built-ins."""
     major, minor = map(int, torch.version.cuda.split(".")[:2])
@@ -195,6 +205,7 @@ def check_card() -> None:
     return print("wheelrepair: card: " + name)
 
 
+check_cudnn_version()
 check_all("cpu")
 check_numpy()
 if torch.version.cuda and os.name == "nt":

@@ -56,6 +56,18 @@ def test_the_builds_cudnn_beats_the_toolkits(native, tmp_path, variable, path, i
         prove(native, wheel, CALL, "88", env=environment)
 
 
+@pytest.mark.parametrize("names", [[], ["nvJitLink_120_0.dll", "nvrtc64_120_0.dll"]])
+def test_cufft_brings_the_compilers_that_it_names(native, tmp_path, names):
+    cufft = Dll("cufft64_11.dll", sections={".names": "\0".join(["", *names, ""]).encode()})
+    libs = place(tmp_path / "libs", cufft)
+    wheel = package_wheel(tmp_path, Dll("m.pyd", [cufft.name]))
+    assert native.repair(wheel, "--add-path", libs).subjects("missing-companion") == names
+    place(libs, "nvJitLink_120_0.dll", "nvrtc64_120_0.dll", "nvrtc-builtins64_126.dll")
+    done = native.repair(wheel, "--add-path", libs)
+    assert done.added.keys() - {"nvrtc-builtins64_126.dll"} == {cufft.name, *names}
+    assert all(name.encode() in done.members["pkg/__init__.py"] for name in names)
+
+
 @pytest.mark.wine
 def test_cudnn_9_brings_what_it_opens(native, tmp_path):
     opened = ["cublasLt64_12.dll", "nvrtc64_120_0.dll", "nvrtc-builtins64_124.dll"]
@@ -140,7 +152,7 @@ def test_pytorchs_official_file_set_raises_no_finding(native, tmp_path):
     others += ["libiompstubs5md.dll", "uv.dll", "fbgemm.dll", "asmjit.dll"]
     dlls = [Dll("torch_cuda.dll", imported), *map(Dll, imported + others)]
     extra = inside("torch/bin", Dll("fbgemm.dll"), Dll("asmjit.dll"))
-    wheel = torch_wheel(tmp_path, *dlls, cuda="12.8", extra=extra)
+    wheel = torch_wheel(tmp_path, *dlls, cuda="12.8", extra=extra | LOADER)
     assert native.check(wheel).json["findings"] == []
     repaired = native.repair(wheel)
     assert (repaired.json["findings"], repaired.json["changed"]) == ([], False)

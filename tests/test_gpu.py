@@ -237,7 +237,7 @@ def test_repair_ends_with_the_cards_and_the_driver(tool, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cuda", "driver"), [("10.1", "418.96"), ("12.6", "527.41"), ("13.1", "580"), (None, None)]
+    ("cuda", "driver"), [("10.1", "418.96"), ("12.6", "528.33"), ("13.1", "580"), (None, None)]
 )
 def test_the_oldest_driver_follows_the_toolkit(native, tmp_path, cuda, driver):
     wheel = torch_wheel(tmp_path, with_containers("a.dll", (1, "sm_75")), cuda=cuda)
@@ -331,6 +331,6 @@ def test_the_hint_says_which_way_to_go(native, tmp_path):
     def hints(card):
         return json.dumps(native.check(wheel, "--gpu", card, status=1).json["findings"])
 
-    assert "use cuDNN 9.10," in hints("6.1")
+    assert "build again with cuDNN 9.10," in hints("6.1")
     assert "rebuild with CUDA 12.9 or older, and 6.1 in" in hints("6.1")
-    assert "use a newer release" in hints("8.6")
+    assert "with a newer release" in hints("8.6")

@@ -1,16 +1,14 @@
 """`--require` is held against the release that pip will install."""
 
 import email
-import json
-import tomllib
+import re
+from dataclasses import replace
 
 import pytest
 
-from fixtures.cache import ROOT
 from fixtures.dlls import Dll, fatbin
-from fixtures.published import published, read_pins
 from fixtures.wheels import make_wheel
-from support.making import inside, package_wheel, place
+from support.making import cudnn_9, inside, package_wheel, place
 from support.proof import run
 from support.python import VALUE, output_of, unpack
 
@@ -117,38 +115,119 @@ def test_installers_see_an_added_requirement(native, tmp_path, start):
     assert required_by(native.repair(wheel, "--require", "tbb==2021.11.0")) == ["tbb==2021.11.0"]
 
 
-def known_releases():
-    for project in tomllib.loads((ROOT / "data/projects.toml").read_text())["project"]:
-        pins = [pin for pin in read_pins() if pin.startswith(f"{project['name']}==")]
-        exact = [project["name"] + release["versions"] for release in project.get("releases", [])]
-        yield from sorted({*pins, *(pin for pin in exact if "==" in pin)}) if exact else ()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("pin", list(known_releases()))
-def test_the_catalog_says_what_the_real_wheel_holds(native, tmp_path, pin):
-    """A wheel that needs its DLLs is repaired by the catalog alone, and then judged with it."""
-    has_x86_dll = pin.startswith("nvidia-cuda-runtime-cu11==")
-    real = native.show(published(pin), "--analyze-existing", status=int(has_x86_dll)).json
-    others = ("nvblas", "cudart32", "checkpoint", "pcsampling")
-    names = [
-        d["name"]
-        for d in real["dlls"]
-        if d["origin"] == "wheel" and not d["name"].startswith(others)
-    ]
-    wheel = package_wheel(
-        tmp_path, Dll("m.pyd", symbols={name: [f"f{i}"] for i, name in enumerate(names)})
-    )
-    done = native.repair(wheel, "--require", pin)
-    judged = json.loads(native("check", "--json", done.wheel, published(pin), status=None).out)[
-        "results"
-    ][0]
-    assert {f["code"] for f in judged["findings"]} & {"missing-dll", "unreachable-dll"} == set()
-    assert done.json["gpu"]["support"].items() <= judged["gpu"]["support"].items()
-    assert bool(done.json["gpu"]["support"]) == bool(real["gpu"]["support"])
-
-
 def test_a_marker_that_does_not_hold_for_the_wheel(native, tmp_path):
     option = ["--require", f'{CUBLAS}; python_version < "3.8"']
     refused = native.repair(needing(tmp_path, "cublas64_11.dll"), *option, status=1)
     assert "unmet-requirement" in refused.problems
+
+
+def for_cuda_12(folder, *dlls, symbols=None):
+    module = Dll("m.pyd", dlls, symbols=symbols or {}, sections=fatbin("sm_60", "sm_80"))
+    return package_wheel(folder, module)
+
+
+@pytest.mark.parametrize("bound", ["==9.29.0.40", ">=9.10"])
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_a_release_that_dropped_the_card(native, tmp_path, bound, is_installed):
+    """pip gives users the newest that is allowed, whichever the build machine has."""
+    files = inside("nvidia/cudnn/bin", *cudnn_9("9.10.2.21"))
+    installed = [make_wheel(tmp_path, files, "nvidia_cudnn_cu12", "9.10.2.21")] * is_installed
+    unpack(tmp_path / "env/Lib/site-packages", *installed)
+    wheel, environment = for_cuda_12(tmp_path, "cudnn64_9.dll"), {"VIRTUAL_ENV": tmp_path / "env"}
+    options = ["--gpu", "GTX 1060", "--require"]
+    refused = native.repair(wheel, *options, f"nvidia-cudnn-cu12{bound}", env=environment, status=1)
+    followed = refused.finding("gpu-unsupported")["hint"].split('"')[1]
+    assert followed == "nvidia-cudnn-cu12<9.11"
+    done = native.repair(wheel, *options, followed, env=environment)
+    assert done.json["gpu"]["support"]["6.1"] == "cubin"
+
+
+@pytest.mark.parametrize(("card", "bound"), [("6.1", ">=9.7,<9.11"), ("8.6", ">=9.11,<9.30")])
+def test_the_card_chooses_the_bound_if_nothing_else_does(native, tmp_path, card, bound):
+    options = ["--gpu", card, "--require", "nvidia-cudnn-cu12"]
+    done = native.repair(for_cuda_12(tmp_path, "cudnn64_9.dll"), *options)
+    assert required_by(done) == [f"nvidia-cudnn-cu12{bound}"]
+
+
+@pytest.mark.parametrize("bound", ["==9.99.0.1", ">=9.20"])
+def test_a_release_that_the_catalog_lacks_is_unknown(native, tmp_path, bound):
+    options = ["--gpu", "8.6", "--require", f"nvidia-cudnn-cu12{bound}"]
+    done = native.repair(for_cuda_12(tmp_path, "cudnn64_9.dll"), *options)
+    assert done.json["gpu"]["support"]["8.6"] == "unknown"
+    assert "nvidia-cudnn-cu12<9.30" in done.finding("gpu-unknown")["hint"]
+    assert "GPU 8.6" in (said := native("check", done.wheel, "--gpu", "8.6").out)
+    assert "served" not in said
+
+
+def test_a_line_that_has_ended_is_known_to_its_end(native, tmp_path):
+    options = ["--gpu", "6.1", "--require", "nvidia-cublas-cu12>=12.6"]
+    assert native.repair(for_cuda_12(tmp_path, "cublas64_12.dll"), *options).problems == []
+
+
+CUSPARSE = Dll("cusparse64_12.dll", symbols={"nvJitLink_120_0.dll": ["__nvJitLinkCreate_12_6"]})
+
+
+def nvjitlink(minor):
+    code = f"__declspec(dllexport) int __nvJitLinkCreate_12_{minor}(void) {{ return 0; }}"
+    return Dll("nvJitLink_120_0.dll", code=code, version=f"12.{minor}.85.0")
+
+
+@pytest.mark.parametrize(
+    ("given", "has_toolkit", "bound"),
+    [
+        ("", True, "==12.6.85.*"),
+        ("==12.5.10.65", True, "==12.9.*"),
+        ("==12.5.4.2", False, "==12.6.*"),
+    ],
+)
+def test_what_a_required_project_needs_gets_a_bound_too(
+    native, tmp_path, given, has_toolkit, bound
+):
+    toolkit = [replace(CUSPARSE, version="12.5.4.2"), nvjitlink(6)] if has_toolkit else ["x.dll"]
+    options = ["--require", f"nvidia-cusparse-cu12{given}"]
+    options += ["--add-path", place(tmp_path / "libs", *toolkit)]
+    done = native.repair(for_cuda_12(tmp_path, "cusparse64_12.dll"), *options)
+    assert required_by(done)[1:] == [f"nvidia-nvjitlink-cu12{bound}"]
+    assert b"nvidia/nvjitlink/bin/nvJitLink_120_0.dll" in done.members["pkg/__init__.py"]
+    assert not native.repair(done.wheel, *options, into="again").json["changed"]
+
+
+@pytest.mark.parametrize(("minor", "status"), [(6, 0), (1, 1)])
+def test_check_on_a_folder_reads_the_installed_copies(native, tmp_path, minor, status):
+    wheel = for_cuda_12(tmp_path, "cusparse64_12.dll")
+    done = native.repair(wheel, "--require", "nvidia-cusparse-cu12==12.5.4.2")
+    site = unpack(
+        tmp_path / "site-packages",
+        done.wheel,
+        make_wheel(tmp_path, inside("nvidia/cusparse/bin", CUSPARSE), "nvidia_cusparse_cu12"),
+        make_wheel(
+            tmp_path, inside("nvidia/nvjitlink/bin", nvjitlink(minor)), "nvidia_nvjitlink_cu12"
+        ),
+    )
+    checked = native.check(site / "pkg", status=status)
+    assert checked.subjects("missing-export") == ["nvJitLink_120_0.dll"] * status
+
+
+def test_intels_projects_are_known_by_release(native, tmp_path):
+    refused = native.repair(
+        needing(tmp_path, "mkl_rt.2.dll"), "--require", "mkl==2021.4.0", status=1
+    )
+    assert "which has no such DLL" in refused.finding("missing-dll")["message"]
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["mkl_rt.2.dll", "tbb12.dll"]))
+    libs = place(tmp_path / "libs", Dll("tbb12.dll", version="2023.1.0.0"))
+    done = native.repair(wheel, "--require", "mkl==2025.3.1", "--add-path", libs)
+    assert required_by(done) == ["mkl==2025.3.1", "tbb==2022.*"]
+
+
+@pytest.mark.parametrize(
+    ("dll", "requirement"),
+    [
+        ("cupti64_2024.3.2.dll", "nvidia-cuda-cupti-cu12==12.6.80"),
+        ("cupti64_2025.3.1.dll", "nvidia-cuda-cupti==13.0.85"),
+        ("cudnn64_9.dll", "nvidia-cudnn-cu13>=9.12,<9.30"),
+    ],
+)
+def test_the_projects_for_cuda_12_and_13(native, tmp_path, dll, requirement):
+    name = re.match(r"[\w-]+", requirement)[0]
+    done = native.repair(package_wheel(tmp_path, Dll("m.pyd", [dll])), "--require", name)
+    assert required_by(done) == [requirement]

@@ -127,6 +127,23 @@ def test_the_torch_script_on_real_torch():
         assert spoilt.stderr.startswith(f"{what} on cpu gave"), spoilt.stderr
 
 
+@pytest.mark.slow
+def test_the_torch_script_asks_torch_about_its_cudnn():
+    """torch's own comparison, with the versions that a CUDA build would report."""
+    prelude = """
+import types
+cudnn = torch.backends.cudnn.m
+torch._C._cudnn = types.SimpleNamespace(
+    is_cuda=True, getVersionInt=lambda: 91002, getRuntimeVersion=lambda: (9, 10, 2),
+    getCompileVersion=lambda: {},
+)
+source = open(cudnn.__file__).read()
+exec(source[source.index("try:") : source.index("def is_available")], vars(cudnn))
+"""
+    assert run_torch_script(prelude.format((9, 10, 0))).returncode == 0
+    assert run_torch_script(prelude.format((9, 29, 0))).stderr.startswith("build again")
+
+
 def test_two_openmp_runtimes_that_abort_are_both_named(exe, tmp_path):
     with zipfile.ZipFile(published("intel-openmp==2025.1.1")) as archive:
         (name,) = (name for name in archive.namelist() if name.endswith("/libiomp5md.dll"))

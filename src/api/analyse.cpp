@@ -1,5 +1,6 @@
 #include "api/analyse.hpp"
 
+#include "resolve/build_settings.hpp"
 #include "resolve/cpp_runtime.hpp"
 #include "resolve/pins.hpp"
 #include "resolve/trim.hpp"

@@ -23,6 +23,10 @@ bool may_lend(const Inventory& wheel, const Path& installed) {
          file->binary ? std::span(file->binary->links) : std::span<const pe::Link>())
       linked.insert(link.dll);
   }
+  for (const auto& [member, facts] : wheel.python_files) {
+    if (!facts.loader) continue;
+    for (const python::Borrowed& dll : facts.loader->borrowed) linked.insert(name_of(dll.path));
+  }
   for (const Path& record : glob(installed, "RECORD")) {
     bool has_one = false;
     for_each_row(read_text_file(record),

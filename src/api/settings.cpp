@@ -45,7 +45,7 @@ VersionSettings read_version_settings(const Options& options) {
   VersionSettings versions{.local = std::string(trim(options.local_version, "+ "))};
   if (!options.local_version.empty() && !ProjectVersion::parse("0+" + versions.local)) {
     throw UsageError(fmt::format("`--local-version {}` is no local version", options.local_version),
-                     "use ASCII letters and digits with dots between them, such as cu117.kepler");
+                     "use ASCII letters and digits with dots between them, such as cu126.pascal");
   }
   for (const std::string& text : options.set_version) {
     const std::size_t equals = text.find('=');

@@ -59,6 +59,7 @@ constexpr Code mixed_versions{"mixed-versions", Severity::error};
 constexpr Code multiple_openmp{"multiple-openmp", Severity::warning};
 constexpr Code namespace_package{"namespace-package", Severity::warning};
 constexpr Code not_checked{"not-checked", Severity::note};
+constexpr Code not_found_by_cmake{"not-found-by-cmake", Severity::error};
 constexpr Code not_redistributable{"not-redistributable", Severity::error};
 constexpr Code observed_here{"observed-here", Severity::note};
 constexpr Code old_driver{"old-driver", Severity::error};

@@ -14,7 +14,7 @@
 #include "catalog/gpu_facts.hpp"
 #include "catalog/run_facts.hpp"
 #include "catalog/windows_facts.hpp"
-#include "packaging/version.hpp"
+#include "packaging/requirement.hpp"
 #include "pe/fatbin.hpp"
 #include "wheel/metadata.hpp"
 
@@ -72,7 +72,8 @@ struct PartRule {
   Need need = Need::required;
   Strings patterns;  ///< Every match is taken, and one is enough.
   enum class Kind : std::uint8_t { beside, anywhere, data_folder } kind = Kind::beside;
-  std::string until;  ///< The version of `of` from which on it only has the name left.
+  std::string until;           ///< The version of `of` from which on it only has the name left.
+  bool only_if_named = false;  ///< In the data of `of`, as only some of its releases have it.
 };
 
 struct Family {
@@ -109,6 +110,9 @@ struct Family {
   Strings cpp_parts;
   Strings stream_symbols;
 
+  std::string build_setting;
+  Strings build_setting_in;
+
   std::string license;
   Strings license_files;
   std::string hint;
@@ -135,13 +139,14 @@ struct LocationRule {
   const Toolkit* named_in_path = nullptr;  ///< Whose major version the folders' paths give.
 };
 
-/// A project on PyPI that holds DLLs.
 /// What a range of a project's versions holds on Windows.
 struct KnownRelease {
   VersionRange versions;
   Strings dlls;  ///< Empty if no such version is published for Windows.
   std::string folder;
-  pe::GpuTargets gpu_code;
+  pe::GpuCode gpu_code;
+  std::optional<Version> toolkit;     ///< The toolkit's release that it came with.
+  std::vector<Requirement> required;  ///< Its own bounds on other projects.
 };
 
 /// A Python file that repeats its project's version.
@@ -150,11 +155,13 @@ struct StatedVersion {
   std::string variable;
 };
 
+/// A project on PyPI that holds DLLs.
 struct KnownProject {
   std::string name;
   Strings dlls;
   std::string folder;
   Strings required;
+  Strings imports;  ///< The DLLs of those that its own need.
   Strings loaded_in;
   std::string loaded_sign;
   std::string release;                 ///< The toolkit release that it is for, such as "CUDA 12".

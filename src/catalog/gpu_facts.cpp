@@ -40,6 +40,9 @@ void GpuFacts::read(Table& file) {
   file.each_key("first_drivers", [&](Table& table, const std::string& key) {
     first_drivers.emplace(table.version(key, key), table.text(key));
   });
+  file.each_key("zstd_drivers", [&](Table& table, const std::string& key) {
+    zstd_drivers.emplace(table.version(key, key), table.text(key));
+  });
   file.each_table("last_driver", [&](Table& table) {
     last_drivers.push_back({table.version("up_to"), table.text("name"), table.version("toolkit"),
                             table.version("ptx")});

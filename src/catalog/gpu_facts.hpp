@@ -33,6 +33,7 @@ struct GpuFacts {
   std::map<Version, Strings> other_cards;
   std::map<Version, std::vector<Version>> compilers;  ///< The first toolkit, and any last one.
   std::map<Version, std::string> first_drivers;       ///< By toolkit.
+  std::map<Version, std::string> zstd_drivers;        ///< By the CUDA release that they run.
   std::vector<LastDriver> last_drivers;
   std::vector<LastRelease> last_releases;
 

@@ -81,6 +81,8 @@ void read_family(Table& table, Catalog& catalog) {
       .cpp_library = table.text("cpp_library"),
       .cpp_parts = table.strings("cpp_parts"),
       .stream_symbols = table.strings("stream_symbols"),
+      .build_setting = table.text("build_setting"),
+      .build_setting_in = table.strings("build_setting_in"),
       .license = table.text("license"),
       .license_files = table.strings("license_files"),
       .hint = table.text("hint")});
@@ -102,6 +104,8 @@ void read_family(Table& table, Catalog& catalog) {
     }
     for (const std::string& dll : rule.strings("opens"))
       family.part_rules.push_back({of, Need::expected, {dll}, PartRule::Kind::anywhere});
+    for (const std::string& dll : rule.strings("opens_if_named"))
+      family.part_rules.push_back({of, Need::expected, {dll}, PartRule::Kind::anywhere, "", true});
     for (const std::string& folder : rule.strings("reads")) {
       if (!member_name_if_inside(folder))
         rule.reject("reads", "must name folders below the DLL's own");
@@ -144,6 +148,24 @@ void read_machines(Table& file, Catalog& catalog) {
   catalog.windows.read(file);
 }
 
+pe::GpuCode read_gpu_code(Table& table) {
+  pe::GpuCode code;
+  pe::GpuTargets targets;
+  for (const std::string& target : split(table.text("gpu_code"), " ")) {
+    code.uses_zstd |= target == "zstd";
+    if (target == "zstd") continue;
+    const auto number =
+        static_cast<unsigned>(parse_number(target.substr(target.find('_') + 1)).value_or(0));
+    if (number == 0 || !matches_any({"sm_*", "compute_*"}, target))
+      table.reject("gpu_code", "must list targets such as \"sm_35 compute_80\"");
+    targets.insert(
+        {target.starts_with("sm_") ? pe::GpuTarget::Kind::cubin : pe::GpuTarget::Kind::ptx,
+         {number / 10, number % 10}});
+  }
+  if (!targets.empty()) code.registered[targets] = 1;
+  return code;
+}
+
 KnownRelease read_release(Table& table, const KnownProject& project) {
   table.require({"versions"});
   const auto versions = VersionRange::parse(table.text("versions"));
@@ -153,14 +175,12 @@ KnownRelease read_release(Table& table, const KnownProject& project) {
   if (release.dlls.empty()) release.dlls = project.dlls;
   if (table.flag("unpublished")) release.dlls.clear();
   if (release.folder.empty()) release.folder = project.folder;
-  for (const std::string& target : split(table.text("gpu_code"), " ")) {
-    const auto number =
-        static_cast<unsigned>(parse_number(target.substr(target.find('_') + 1)).value_or(0));
-    if (number == 0 || !matches_any({"sm_*", "compute_*"}, target))
-      table.reject("gpu_code", "must list targets such as \"sm_35 compute_80\"");
-    release.gpu_code.insert(
-        {target.starts_with("sm_") ? pe::GpuTarget::Kind::cubin : pe::GpuTarget::Kind::ptx,
-         {number / 10, number % 10}});
+  release.gpu_code = read_gpu_code(table);
+  if (!table.text("toolkit").empty()) release.toolkit = table.version("toolkit");
+  for (const std::string& text : table.strings("requires")) {
+    const auto requirement = Requirement::parse(text);
+    if (!requirement) table.reject("requires", "must hold requirements such as \"tbb==2021.*\"");
+    release.required.push_back(*requirement);
   }
   return release;
 }
@@ -172,6 +192,7 @@ void read_project(Table& table, Catalog& catalog) {
       .dlls = table.strings("dlls"),
       .folder = table.text("folder"),
       .required = table.strings("requires"),
+      .imports = table.strings("imports"),
       .loaded_in = table.strings("loaded_in"),
       .loaded_sign = table.text("loaded_sign"),
       .release = table.text("release"),
@@ -188,8 +209,8 @@ std::shared_ptr<const Catalog> load_catalog(const std::vector<Path>& files) {
   std::deque<toml::table> documents;
   for (const Path& path : files)
     documents.push_back(parse_toml(read_text_file(path), to_text(path)));
-  for (const std::string name : {"cuda", "families", "gpus", "locations", "projects", "runs",
-                                 "windows_dlls", "windows_versions"}) {
+  for (const std::string name : {"cuda", "families", "gpus", "locations", "projects",
+                                 "nvidia_projects", "runs", "windows_dlls", "windows_versions"}) {
     documents.push_back(parse_toml(embedded_data(name), name + ".toml"));
   }
   auto loaded = std::make_shared<Catalog>();

@@ -16,6 +16,7 @@ Diagnostics check_plan(const Analysis& analysis, const Needs& needs,
   append(findings, check_requirements(analysis));
   append(findings, check_runtimes(analysis));
   append(findings, check_cpp_runtime(analysis));
+  append(findings, check_compiled_with(analysis));
   append(findings, check_sources(analysis));
   append(findings, check_needs(needs, machine));
   append(findings, check_gpus(analysis, machine.gpus));

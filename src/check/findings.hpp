@@ -31,6 +31,7 @@ Diagnostics check_options(const Analysis& analysis);
 Diagnostics check_exports(const Analysis& analysis);
 Diagnostics check_runtimes(const Analysis& analysis);
 Diagnostics check_cpp_runtime(const Analysis& analysis);
+Diagnostics check_compiled_with(const Analysis& analysis);
 Diagnostics check_sources(const Analysis& analysis);
 Diagnostics check_gpus(const Analysis& analysis, const GpuSettings& settings);
 

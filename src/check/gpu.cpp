@@ -26,27 +26,68 @@ void find_back_ends(const Graph& graph, GpuTable& table) {
   }
 }
 
-/// The DLLs that pip brings for the wheel decide its cards as its own do.
-void add_required_dlls(const Analysis& analysis, GpuTable& table, BinaryFiles& files) {
-  std::set<const Project*> described;
+void add_row(const Analysis& analysis, GpuTable& table, GpuTable::Row row) {
+  const BinaryFile& file = *row.file;
+  if (!needs_a_served_card(*analysis.catalog, file) || analysis.is_dead_weight(file.label)) return;
+  row.rule = gpu_rule(*analysis.catalog, file);
+  table.rows.push_back(std::move(row));
+}
+
+Strings dlls_left_to(const Analysis& analysis, const Project& project) {
+  Strings names;
   for (const Node& node : analysis.graph.reached()) {
     const Loan* const loan = node.loan();
-    if (loan == nullptr || !loan->path || loan->project->is_companion ||
-        loan->project->loads_itself())
-      continue;
-    const KnownRelease* const release = loan->project->newest_release();
-    if (const BinaryFile* const file = loan->project->find(node.name)) {
-      if (file->binary) files.push_back(file);
-    } else if (release != nullptr && !release->gpu_code.empty() &&
-               described.insert(loan->project).second) {
-      pe::Binary binary;
-      binary.gpu.registered[release->gpu_code] = 1;
-      table.described.push_back(std::make_shared<const BinaryFile>(
-          BinaryFile{.name = node.name,
-                     .label = loan->project->name + release->versions.text(),
-                     .binary = std::make_shared<const pe::Binary>(binary)}));
-      files.push_back(table.described.back().get());
+    if (loan != nullptr && loan->path && loan->project == &project)
+      names.push_back(lower(node.name));
+  }
+  // Without that project at hand, nothing shows what its DLLs import in turn.
+  for (const auto& [name, dll] : analysis.plan.loader.borrowed()) {
+    if (dll.project == project.name) add_once(names, name.text());
+  }
+  return names;
+}
+
+/// A row for the release that pip would take, as the catalog has it.
+void add_described(const Analysis& analysis, const Project& project, const KnownProject& known,
+                   const Strings& dlls, GpuTable& table) {
+  const Catalog& catalog = *analysis.catalog;
+  const KnownRelease* const release = project.newest_release();
+  const bool has_code = release != nullptr && release->gpu_code.present();
+  const auto dll = std::ranges::find_if(dlls, [&](const std::string& name) {
+    const Family* const family = catalog.family_of(name);
+    const bool is_nvidias = family != nullptr && family->toolkit == catalog.fatbin_toolkit;
+    return (has_code || is_nvidias) && !matches_any(catalog.gpus.tools, name);
+  });
+  if (dll == dlls.end()) return;
+  pe::Binary binary;
+  binary.gpu = has_code ? release->gpu_code : pe::GpuCode{.incomplete = true};
+  table.described.push_back(std::make_shared<const BinaryFile>(
+      BinaryFile{.name = *dll,
+                 .label = project.name + project.versions.text(),
+                 .binary = std::make_shared<const pe::Binary>(binary)}));
+  add_row(analysis, table,
+          {.file = table.described.back().get(),
+           .project = &project,
+           .is_open_ended =
+               !has_code || project.versions.reaches_beyond(known.releases.back().versions)});
+}
+
+/// The DLLs that pip brings for the wheel decide its cards as its own do.
+void add_required_dlls(const Analysis& analysis, GpuTable& table) {
+  for (const Project& project : analysis.projects) {
+    if (project.is_companion || project.loads_itself()) continue;
+    const Strings dlls = dlls_left_to(analysis, project);
+    const KnownProject* const known = analysis.catalog->project_named(project.name);
+    // Unless it is pinned or installed, the copy at hand need not be the one that users get.
+    const bool is_settled = project.files && (project.versions.pin() || analysis.inventory.project);
+    for (const std::string& dll : dlls) {
+      const BinaryFile* const file = project.find(dll);
+      if (file == nullptr) continue;
+      add_row(
+          analysis, table,
+          {.file = file, .project = &project, .is_open_ended = !is_settled && known == nullptr});
     }
+    if (!is_settled && known != nullptr) add_described(analysis, project, *known, dlls, table);
   }
 }
 
@@ -60,8 +101,35 @@ Releases toolkit_of(const Analysis& analysis, const GpuTable::Row& row) {
   return analysis.graph.built_with;
 }
 
+/// Beside the project that it extends, a wheel opens the back end for that project's toolkit:
+/// libbitsandbytes_cuda126.dll for a torch with CUDA 12.6, or else one for CUDA 12.
+std::vector<NodeId> back_ends_in_use(const Analysis& analysis, const std::vector<NodeId>& list) {
+  const Toolkit* const toolkit = analysis.catalog->fatbin_toolkit;
+  for (const Project& project : analysis.projects) {
+    const auto theirs =
+        project.loads_itself() ? release_in(project.files->built_with, toolkit) : std::nullopt;
+    if (!theirs) continue;
+    const std::string digits =
+        fmt::format("*{}{}{}.*", toolkit->id, theirs->major, theirs->minor.value_or(0));
+    std::vector<NodeId> named;
+    std::vector<NodeId> linked;
+    for (const NodeId id : list) {
+      const Node& node = analysis.graph.nodes[id];
+      if (matches(digits, node.name)) named.push_back(id);
+      for (const Edge& edge : node.needs) {
+        const auto release = toolkit->release_of(analysis.graph.nodes[edge.to].name);
+        if (release && release->major == theirs->major) add_once(linked, id);
+      }
+    }
+    if (!named.empty()) return named;
+    if (!linked.empty()) return linked;
+  }
+  return list;
+}
+
 /// Of each list of back ends, only those count for the last column that serve its card best.
-void choose_back_ends(const Graph& graph, GpuTable& table, ServedCard& card) {
+void choose_back_ends(const Analysis& analysis, GpuTable& table, ServedCard& card) {
+  const Graph& graph = analysis.graph;
   std::map<NodeId, GpuSupport> supports;
   for (const GpuTable::Row& row : table.rows) {
     for (const NodeId id : row.back_ends) {
@@ -70,7 +138,8 @@ void choose_back_ends(const Graph& graph, GpuTable& table, ServedCard& card) {
     }
   }
   std::set<NodeId> chosen;
-  for (const std::vector<NodeId>& list : graph.alternatives) {
+  for (const std::vector<NodeId>& all : graph.alternatives) {
+    const std::vector<NodeId> list = back_ends_in_use(analysis, all);
     GpuSupport best = GpuSupport::none;
     for (const NodeId id : list)
       best = supports.contains(id) ? std::max(best, supports.at(id)) : best;
@@ -87,13 +156,19 @@ void choose_back_ends(const Graph& graph, GpuTable& table, ServedCard& card) {
   }
 }
 
-OldestDriver find_oldest_driver(const Analysis& analysis) {
+OldestDriver find_oldest_driver(const Analysis& analysis, const GpuTable& table) {
   const auto toolkit = release_in(analysis.graph.built_with, analysis.catalog->fatbin_toolkit);
   if (!toolkit) return {};
   OldestDriver driver{"", toolkit};
   for (const auto& [since, version] : analysis.catalog->gpus.first_drivers) {
     if (since.major == toolkit->major && since.minor <= toolkit->minor.value_or(since.minor))
       driver.version = version;
+  }
+  const bool uses_zstd = std::ranges::any_of(table.rows, [&](const GpuTable::Row& row) {
+    return row.file->binary->gpu.uses_zstd && row.passed_over.size() < table.columns.size();
+  });
+  for (const auto& [runs, version] : analysis.catalog->gpus.zstd_drivers) {
+    if (uses_zstd && runs.major >= toolkit->major) driver = {version, toolkit, runs};
   }
   return driver;
 }
@@ -107,7 +182,7 @@ std::vector<GpuRows> group_rows(const Catalog& catalog, const GpuTable& table, s
     if (row.verdicts[column].support != support || row.passed_over.contains(column)) continue;
     const Family* const family = gpu_family(catalog, row);
     const auto group = std::ranges::find_if(groups, [&](const GpuRows& rows) {
-      return gpu_family(catalog, *rows.front()) == family &&
+      return gpu_family(catalog, *rows.front()) == family && rows.front()->project == row.project &&
              (family != nullptr || (!row.back_ends.empty() && !rows.front()->back_ends.empty()));
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(&row);
@@ -117,6 +192,8 @@ std::vector<GpuRows> group_rows(const Catalog& catalog, const GpuTable& table, s
 
 std::string name_of_group(const Catalog& catalog, const GpuRows& rows) {
   if (rows.size() == 1) return rows.front()->file->label;
+  if (const Project* const project = rows.front()->project)
+    return project->name + project->versions.text();
   const Family* const family = gpu_family(catalog, *rows.front());
   return family != nullptr ? family->name : fmt::format("each of the {} back ends", rows.size());
 }
@@ -125,18 +202,14 @@ GpuTable tabulate_gpus(const Analysis& analysis, const std::vector<Version>& ask
   const Catalog& catalog = *analysis.catalog;
   GpuTable table;
   std::map<Version, bool> is_of_interest;
-  BinaryFiles files = list_bundled(analysis);
-  add_required_dlls(analysis, table, files);
-  for (const BinaryFile* file : files) {
-    if (!needs_a_served_card(catalog, *file) || analysis.is_dead_weight(file->label)) continue;
-    const GpuRule rule =
-        table.rows.emplace_back(GpuTable::Row{file, gpu_rule(catalog, *file)}).rule;
-    for (const pe::GpuTarget& target : file->binary->gpu.targets())
-      is_of_interest[target.capability] |= rule == GpuRule::most_containers;
+  for (const BinaryFile* file : list_bundled(analysis)) add_row(analysis, table, {file});
+  add_required_dlls(analysis, table);
+  for (const GpuTable::Row& row : table.rows) {
+    for (const pe::GpuTarget& target : row.file->binary->gpu.targets())
+      is_of_interest[target.capability] |= row.rule == GpuRule::most_containers;
   }
   if (table.rows.empty()) return table;
   find_back_ends(analysis.graph, table);
-  table.driver = find_oldest_driver(analysis);
   for (const auto& card : catalog.gpus.cards) is_of_interest[card.first] = true;
   for (const Version card : asked) is_of_interest[card] = true;
   for (const auto& [capability, interests] : is_of_interest) {
@@ -145,8 +218,10 @@ GpuTable tabulate_gpus(const Analysis& analysis, const std::vector<Version>& ask
     for (GpuTable::Row& row : table.rows) {
       row.verdicts.push_back(judge_gpu_code(catalog, row.file->binary->gpu, row.rule, capability,
                                             toolkit_of(analysis, row)));
+      GpuSupport& support = row.verdicts.back().support;
+      if (row.is_open_ended) support = std::min(support, GpuSupport::unknown);
     }
-    choose_back_ends(analysis.graph, table, card);
+    choose_back_ends(analysis, table, card);
     for (const GpuTable::Row& row : table.rows) {
       if (!row.passed_over.contains(table.columns.size()))
         card.support = std::min(card.support, row.verdicts.back().support);
@@ -155,6 +230,7 @@ GpuTable tabulate_gpus(const Analysis& analysis, const std::vector<Version>& ask
       card.held_back_by.push_back(name_of_group(catalog, rows));
     table.columns.push_back(std::move(card));
   }
+  table.driver = find_oldest_driver(analysis, table);
   return table;
 }
 

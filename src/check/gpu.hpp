@@ -24,16 +24,19 @@ struct ServedCard {
 struct OldestDriver {
   std::string version;  ///< Empty if the toolkit is unknown.
   std::optional<Release> release;
+  Version runs;  ///< The release of CUDA that it came with, if compression asks for a later driver.
 };
 
 struct GpuTable {
   struct Row {
     const BinaryFile* file;
-    GpuRule rule;
+    GpuRule rule = GpuRule::most_containers;
     std::vector<GpuVerdict> verdicts;  ///< For each column.
     /// The alternative back ends that load it. Empty if it is loaded whichever is chosen.
     std::vector<NodeId> back_ends;
     std::set<std::size_t> passed_over;  ///< The columns in which another back end does better.
+    const Project* project = nullptr;   ///< The required one that holds it.
+    bool is_open_ended = false;         ///< pip may take a release of which nothing is known.
   };
 
   std::vector<ServedCard> columns;  ///< Empty if there are no rows.

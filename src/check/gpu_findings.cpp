@@ -1,14 +1,79 @@
 // Cards that the user asks for, or that the build was made for, and that the wheel does not serve.
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "check/findings.hpp"
 #include "check/gpu.hpp"
+#include "resolve/build_settings.hpp"
 
 namespace wheelrepair {
 namespace {
 
+/// The newest release of a required project that holds the DLL and serves the card. May be null.
+const KnownRelease* newest_serving(const Analysis& analysis, const GpuTable::Row& row,
+                                   Version card) {
+  const KnownProject* const known = analysis.catalog->project_named(row.project->name);
+  if (known == nullptr) return nullptr;
+  for (const KnownRelease& release : std::views::reverse(known->releases)) {
+    if (release.gpu_code.present() && matches_any(release.dlls, row.file->name) &&
+        serves(*analysis.catalog, release, card, analysis.graph.built_with))
+      return &release;
+  }
+  return nullptr;
+}
+
+std::string how_to_require(const Analysis& analysis, const GpuTable::Row& row, Version card) {
+  const Project& project = *row.project;
+  const KnownRelease* const release = newest_serving(analysis, row, card);
+  if (release == nullptr && row.is_open_ended && row.file->binary->gpu.targets().empty())
+    return fmt::format("name the wheel of {} in the same command, and pin its version",
+                       project.name);
+  if (release == nullptr) {
+    return fmt::format(
+        "no release of {} is known to serve this card; leave it out of `--require`, "
+        "and build again with {}",
+        project.name, release_to_use(*analysis.catalog, *row.file, card));
+  }
+  const bool is_older = project.versions.reaches_beyond(release->versions);
+  const std::string option =
+      fmt::format("repair the original wheel with `--require \"{}{}\"`", project.name,
+                  is_older ? release->versions.upper_bound() : release->versions.text());
+  const Family* const family = analysis.family_of(row.file->name);
+  if (family == nullptr || !checks_version_of(analysis.inventory, *family)) return option;
+  const auto compiled = Version::find_in(analysis.compiled_version(family));
+  if (!compiled)
+    return fmt::format("{}; if the build used a later {}, build again first", option, family->name);
+  const bool is_new_enough = release->versions.overlaps(
+      VersionRange::parse(">=" + compiled->text()).value_or(VersionRange()));
+  return is_new_enough ? option
+                       : fmt::format("build again with {}; then {}",
+                                     release_to_use(*analysis.catalog, *row.file, card), option);
+}
+
+/// Another copy helps only if the repair chooses it, and the wheel does not refuse it as too old.
+std::string how_to_replace(const Analysis& analysis, const BinaryFile& file, Version card) {
+  const Family* const family = analysis.family_of(file.name);
+  const std::string release = release_to_use(*analysis.catalog, file, card);
+  const LastRelease* const last = last_release(*analysis.catalog, family, card);
+  const std::string compiled = analysis.compiled_version(family);
+  if (analysis.graph.as_added(file) == nullptr || (family != nullptr && family->is_in_toolkit()) ||
+      (last != nullptr && is_older_release(last->release, compiled)))
+    return "build again with " + release;
+  if (family != nullptr && compiled.empty() && checks_version_of(analysis.inventory, *family)) {
+    return fmt::format(
+        "use {}: build again with it, or if the build used it, pass its folder "
+        "with `--add-path`",
+        release);
+  }
+  return fmt::format(
+      "use {}, and pass its folder with `--add-path`; another major version needs a rebuild",
+      release);
+}
+
 std::string how_to_serve(const Analysis& analysis, const GpuTable::Row& row, Version card) {
   const Catalog& catalog = *analysis.catalog;
+  if (row.project != nullptr) return how_to_require(analysis, row, card);
   const Family* const family = catalog.family_of(row.file->name);
   const bool is_library = family != nullptr && family->role == Role::library;
   if (!is_library && row.rule == GpuRule::most_containers) {
@@ -16,7 +81,7 @@ std::string how_to_serve(const Analysis& analysis, const GpuTable::Row& row, Ver
     return fmt::format("rebuild with {}{} in TORCH_CUDA_ARCH_LIST or CMAKE_CUDA_ARCHITECTURES",
                        toolkit ? "CUDA " + toolkit->text() + " or older, and " : "", card.text());
   }
-  return release_to_use(catalog, *row.file, card);
+  return how_to_replace(analysis, *row.file, card);
 }
 
 Strings explain_lack(const Catalog& catalog, const GpuRows& rows, std::size_t column,
@@ -28,7 +93,8 @@ Strings explain_lack(const Catalog& catalog, const GpuRows& rows, std::size_t co
     if (targets.empty()) continue;
     details.push_back(fmt::format("{} has {}", rows.size() > 1 ? row->file->label : "it",
                                   join(target_names(row->file->binary->gpu), ", ")));
-    if (const GpuVerdict& verdict = row->verdicts[column]; verdict.serving > 0) {
+    if (const GpuVerdict& verdict = row->verdicts[column];
+        verdict.serving > 0 && !row->is_open_ended) {
       details.push_back(fmt::format("only {} of its {} containers of kernels can run on this card",
                                     verdict.serving, verdict.containers));
     }
@@ -50,11 +116,12 @@ Diagnostic no_code_for(const Analysis& analysis, const GpuTable& table, std::siz
   const ServedCard& card = table.columns[column];
   const std::string name = name_of_group(catalog, rows);
   const bool has_some = rows.front()->verdicts[column].serving > 0;
+  std::string_view doubt = has_some ? "only a part of it does" : "not all of it can be read";
+  if (rows.front()->is_open_ended) doubt = "pip may take a release whose cards are not known";
   std::string message =
       code.is(codes::gpu_unknown)
           ? fmt::format("it is unknown whether {} has GPU code for compute capability {}: {}", name,
-                        describe(card),
-                        has_some ? "only a part of it does" : "not all of it can be read")
+                        describe(card), doubt)
           : fmt::format("{}{} has no GPU code for compute capability {}",
                         has_some ? "most of " : "", name, describe(card));
   if (code.is(codes::gpu_not_built)) message += ", which TORCH_CUDA_ARCH_LIST names";

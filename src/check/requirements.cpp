@@ -51,8 +51,7 @@ std::optional<Diagnostic> check_release(const Analysis& analysis, NodeId id) {
     return matches_any(release->dlls, node.name);
   };
   const KnownRelease* const newest = project.newest_release();
-  const std::string required =
-      project.name + allowed_versions(analysis, analysis.trim.requirements, project.name).text();
+  const std::string required = project.name + project.versions.text();
   const auto report = [&](bool is_error, const std::string& what, std::string hint) {
     Diagnostic finding =
         about_file(analysis.graph, id, codes::missing_dll.error_if(is_error),

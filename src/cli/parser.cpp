@@ -14,10 +14,11 @@ namespace {
 
 constexpr std::string_view kExamples = R"(Examples:
   wheelrepair dist\torch-*.whl                  repair into .\wheelhouse
-  wheelrepair check --gpu "GTX 780"             before a build: will this CUDA do?
+  wheelrepair dist\*.whl --gpu "GTX 1060"       and fail unless it runs on that card
+  wheelrepair check --gpu "GTX 1060"            before a build: will this CUDA do?
   wheelrepair show dist\torch-*.whl             what a repair would add, and from where
   wheelrepair why libomp.dll dist\torch-*.whl   who needs a DLL, and which copy wins
-  wheelrepair check wheelhouse\*.whl --gpu 3.5  would it work on a clean machine?
+  wheelrepair check wheelhouse\*.whl --gpu 6.1  would it work on a clean machine?
   wheelrepair test wheelhouse\*.whl             run it, and watch every DLL that it loads
   wheelrepair index wheelhouse\*.whl -w site    a package index to install them from
   wheelrepair doctor Lib\site-packages\torch    find the DLL that fails to load here
@@ -316,7 +317,7 @@ class Parser {
 
   void add_version_options(CLI::App& command) {
     add_repeatable(command, "--local-version", "LABEL",
-                   "What follows the + in every wheel's version: cu117.kepler",
+                   "What follows the + in every wheel's version: cu126.pascal",
                    [this](const std::string& label) { options_.local_version = unquoted(label); })
         ->group("Version");
     add_repeatable(
@@ -344,10 +345,13 @@ class Parser {
     command.option_defaults()->group("OPTIONS");
   }
 
-  void add_machine_options(CLI::App& command) {
-    add_repeatable(command, "--gpu", "ARCH",
-                   "Fail unless the GPU code runs on these cards: 3.5, sm_35, K80, \"3.5;5.0\"",
+  void add_gpu_option(CLI::App& command, const std::string& help) {
+    add_repeatable(command, "--gpu", "CARDS", help + R"(: "GTX 1060", V100, 6.1, "5.0;6.0")",
                    [this](const std::string& list) { options_.gpu.push_back(list); });
+  }
+
+  void add_machine_options(CLI::App& command) {
+    add_gpu_option(command, "Fail unless the GPU code runs on these cards");
     command
         .add_option("--windows", options_.windows,
                     "Fail on what this Windows lacks: 7, 8.1, 10, 1809, 11, server-2019")
@@ -405,13 +409,14 @@ class Parser {
                                        R"(cupti64_* dist\torch-*.whl)");
     command.add_option("NAME", result_.dll, "A DLL's name; * matches any text")->required();
     add_targets(command);
+    add_gpu_option(command, "Choose as a repair for these cards would");
     add_search_options(command);
   }
 
   void define_check() {
     CLI::App& command = define_command(
         "check", "Fail unless it would work on a machine with only Python and a GPU driver",
-        R"(wheelhouse\*.whl --gpu 3.5 --strict)");
+        R"(wheelhouse\*.whl --gpu "GTX 1060" --strict)");
     add_targets(command)->required(false)->description(
         "Wheels or package folders; with none, --gpu judges this prompt's CUDA and cuDNN");
     command.add_flag("--strict", result_.strict, "Fail on warnings too");

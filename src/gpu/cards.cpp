@@ -14,8 +14,11 @@ constexpr std::string_view kBetweenWords = " \t\r\n\"'-";
 
 std::optional<Version> parse_capability(std::string text) {
   constexpr unsigned kAboveAnyMajor = 30;  // So the 580 of "GTX 580" is not taken for 58.0.
+  constexpr unsigned kFirstWithMinor = 20;
   // "5.2(5.0)" is a cubin for 5.2, compiled with the features of 5.0.
   if (text.ends_with(')')) text.erase(std::min(text.find('('), text.size()));
+  // Nobody means 1.2 by a bare 12.
+  if (parse_number(text).value_or(kFirstWithMinor) < kFirstWithMinor) text += ".0";
   for (const std::string_view prefix : {"sm_", "sm", "compute_"}) {
     if (text.starts_with(prefix)) text.erase(0, prefix.size());
   }
@@ -64,36 +67,60 @@ class CardParser {
     }
   }
 
+  /// `nvidia-smi -L` writes "GPU 0: NAME (UUID: ...)".
+  static std::string without_listing(std::string item) {
+    item.erase(std::min(item.find("(uuid"), item.size()));
+    return matches("*gpu ?*: *", item) ? item.substr(item.find(':') + 1) : item;
+  }
+
+  /// What follows a card's name without being another card: the 100 of "P104-100", the 3 of
+  /// "3 GB", the "Blackwell" of "RTX PRO 6000 Blackwell".
+  [[nodiscard]] bool is_part_of_name(std::span<const std::string> words, Version card) const {
+    const std::string& word = words.front();
+    if (facts_.architectures.contains(word)) return has(facts_.architectures.at(word), card);
+    return parse_number(word) && (word.size() > 2 || (words.size() > 1 && words[1] == "gb"));
+  }
+
   bool add_item(const std::string& item) {
-    const Strings words = split(replace_all(lower(item), "+ptx", ""), kBetweenWords);
+    const Strings words =
+        split(replace_all(without_listing(lower(item)), "+ptx", ""), kBetweenWords);
+    const std::vector<Card>* named = nullptr;
     bool has_card = false;
     bool has_stray_word = false;
-    for (std::size_t at = 0; at < words.size();) {
-      const std::size_t length = add_card(std::span(words).subspan(at));
-      if (length > 0 || add_word(words[at])) {
+    for (std::span<const std::string> rest = words; !rest.empty();) {
+      const auto [length, cards] = find_card(rest);
+      if (cards != nullptr) {
+        add_cards(*cards);
+        named = cards;
+        has_card = true;
+      } else if ((named != nullptr && is_part_of_name(rest, named->front().first)) ||
+                 add_word(rest.front())) {
         has_card = true;
       } else {
-        has_stray_word |= !matches_any(facts_.card_name_fillers, words[at]);
+        has_stray_word |= !matches_any(facts_.card_name_fillers, rest.front());
       }
-      at += std::max<std::size_t>(length, 1);
+      rest = rest.subspan(std::max<std::size_t>(length, 1));
     }
     return words.empty() || (has_card && !has_stray_word);
   }
 
-  /// Returns how many words the name has.
-  std::size_t add_card(std::span<const std::string> words) {
+  /// How many words the name has, and its cards. Null if the words start with no name.
+  [[nodiscard]] std::pair<std::size_t, const std::vector<Card>*> find_card(
+      std::span<const std::string> words) const {
     constexpr std::size_t kLongestName = 5;
     for (std::size_t length = std::min(words.size(), kLongestName); length > 0; --length) {
       const auto name = words.first(length);
       const auto card = cards_of_.find(join({name.begin(), name.end()}, ""));
-      if (card == cards_of_.end()) continue;
-      for (const auto& [capability, product] : card->second) {
-        add_named({capability});
-        add_once(list_.products[capability], product);
-      }
-      return length;
+      if (card != cards_of_.end()) return {length, &card->second};
     }
-    return 0;
+    return {0, nullptr};
+  }
+
+  void add_cards(const std::vector<Card>& cards) {
+    for (const auto& [capability, product] : cards) {
+      add_named({capability});
+      add_once(list_.products[capability], product);
+    }
   }
 
   bool add_word(const std::string& word) {
@@ -139,12 +166,12 @@ CardList parse_gpus(const Catalog& catalog, const Strings& values) {
   CardParser parser(catalog);
   for (const std::string& value : values) {
     if (split(value, ";," + std::string(kBetweenWords)).empty())
-      throw UsageError("`--gpu` needs a compute capability, such as 3.5");
+      throw UsageError("`--gpu` needs a card or a compute capability, such as 6.1");
     const auto unread = parser.add(value);
     if (!unread) continue;
     throw UsageError(
         fmt::format("`--gpu {}` is not a compute capability, or a card that is known", *unread),
-        "write it as 3.5, sm_35, \"GTX 780\", Kepler or \"3.5;5.0+PTX\"; `nvidia-smi "
+        "write it as 6.1, sm_61, \"GTX 1060\", Pascal or \"5.0;6.0+PTX\"; `nvidia-smi "
         "--query-gpu=compute_cap --format=csv` prints a card's number");
   }
   return parser.list();
@@ -159,6 +186,16 @@ GpuSettings make_gpu_settings(const Catalog& catalog, const Strings& values,
   parser.add(list);  // What it cannot read, such as "Auto", is the build's business.
   settings.built_for = parser.list();
   return settings;
+}
+
+Version oldest_of_generation(const Catalog& catalog, Version card) {
+  Version oldest = card;
+  for (const auto& [name, cards] : catalog.gpus.architectures) {
+    for (const Version other : cards) {
+      if (has(cards, card) && other.major == card.major) oldest = std::min(oldest, other);
+    }
+  }
+  return oldest;
 }
 
 bool is_newer_than_toolkit(const Catalog& catalog, Version card, const Releases& built_with) {

@@ -29,6 +29,9 @@ struct GpuSettings : CardList {
 GpuSettings make_gpu_settings(const Catalog& catalog, const Strings& values,
                               const Environment& environment);
 
+/// 6.0 for 6.1: its cubins run on all of Pascal.
+Version oldest_of_generation(const Catalog& catalog, Version card);
+
 bool is_newer_than_toolkit(const Catalog& catalog, Version card, const Releases& built_with);
 /// The last toolkit that compiles for the card, if the wheel was built with a later one.
 std::optional<Version> last_toolkit_if_passed(const Catalog& catalog, Version card,

@@ -138,20 +138,29 @@ std::vector<Path> parts_beside(const Family& family, const BinaryFile& file) {
   return parts;
 }
 
+bool serves(const Catalog& catalog, const KnownRelease& release, Version card,
+            const Releases& built_with) {
+  return !release.gpu_code.present() ||
+         judge_gpu_code(catalog, release.gpu_code, GpuRule::any_container, card, built_with)
+                 .support >= GpuSupport::ptx;
+}
+
+const LastRelease* last_release(const Catalog& catalog, const Family* family, Version card) {
+  for (const LastRelease& last : catalog.gpus.last_releases) {
+    if (family != nullptr && last.family == family->name && card <= last.up_to) return &last;
+  }
+  return nullptr;
+}
+
 std::string release_to_use(const Catalog& catalog, const BinaryFile& file, Version card) {
-  const Family* const family = catalog.family_of(file.name);
   if (std::ranges::all_of(file.binary->gpu.targets(),
                           [&](const pe::GpuTarget& target) { return target.capability < card; })) {
-    return "use a newer release of that library, one that supports this card";
+    return "a newer release of that library, one that supports this card";
   }
-  for (const LastRelease& last : catalog.gpus.last_releases) {
-    if (family == nullptr || last.family != family->name || card > last.up_to) continue;
-    return fmt::format(
-        "use {} {}, the last release known to serve this card, and pass its folder with "
-        "`--add-path`; another major version needs a rebuild",
-        last.family, last.release);
-  }
-  return "use an older release of that library, one that still supports this card";
+  const LastRelease* const last = last_release(catalog, catalog.family_of(file.name), card);
+  if (last == nullptr) return "an older release of that library, one that still supports this card";
+  return fmt::format("{} {}, the last release known to serve this card", last->family,
+                     last->release);
 }
 
 Strings target_names(const pe::GpuCode& code) {

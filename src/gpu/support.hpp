@@ -41,8 +41,15 @@ bool fails_card(const Catalog& catalog, const BinaryFile& file, Version card,
 /// that is imported, such as cudnn64_8.dll, may leave all GPU code to them.
 std::vector<Path> parts_beside(const Family& family, const BinaryFile& file);
 
-/// What to do about a library that has no code for the card.
+/// By the catalog. True of a release that has no GPU code.
+bool serves(const Catalog& catalog, const KnownRelease& release, Version card,
+            const Releases& built_with);
+
+/// For a library that has no code for the card: "cuDNN 9.10, the last release known to serve this
+/// card".
 std::string release_to_use(const Catalog& catalog, const BinaryFile& file, Version card);
+/// May be null.
+const LastRelease* last_release(const Catalog& catalog, const Family* family, Version card);
 
 /// "sm_35", "compute_86".
 Strings target_names(const pe::GpuCode& code);

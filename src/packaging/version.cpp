@@ -190,6 +190,13 @@ ProjectVersion ProjectVersion::first_numbers(std::size_t count) const {
   return start;
 }
 
+std::optional<std::string> Specifier::after_prefix() const {
+  if (!is_prefix_ || relation_ != "==") return std::nullopt;
+  Strings numbers = split(version_.text(), ".");
+  numbers.back() = std::to_string(parse_number(numbers.back()).value_or(0) + 1);
+  return join(numbers, ".");
+}
+
 Strings Specifier::boundaries() const {
   if (relation_ == "===") return {text_};
   return {version_.text(), version_.first_numbers(SIZE_MAX).text() + ".0.0.0.0.1"};
@@ -204,6 +211,22 @@ bool VersionRange::overlaps(const VersionRange& other) const {
   return std::ranges::any_of(candidates, [&](const std::string& version) {
     return allows(version) && other.allows(version);
   });
+}
+
+bool VersionRange::reaches_beyond(const VersionRange& other) const {
+  const std::string end = other.upper_bound();
+  if (end.empty()) return false;
+  const std::string above = end.starts_with("<=") ? '>' + end.substr(2) : ">=" + end.substr(1);
+  return overlaps(parse(above).value_or(VersionRange()));
+}
+
+std::string VersionRange::upper_bound() const {
+  for (const Specifier& clause : clauses) {
+    if (clause.text().starts_with('<')) return clause.text();
+    if (const auto only = clause.pin()) return "<=" + only->text();
+    if (const auto next = clause.after_prefix()) return '<' + *next;
+  }
+  return "";
 }
 
 std::string VersionRange::text() const {

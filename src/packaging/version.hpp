@@ -59,6 +59,8 @@ class Specifier {
   [[nodiscard]] bool allows(std::string_view text) const;
   /// The version, if the clause is `==` or `===` with a whole one.
   [[nodiscard]] std::optional<ProjectVersion> pin() const;
+  /// "2022" for "==2021.*".
+  [[nodiscard]] std::optional<std::string> after_prefix() const;
   /// Its own version, and one just above that.
   [[nodiscard]] Strings boundaries() const;
   [[nodiscard]] std::string text() const { return relation_ + text_; }
@@ -86,6 +88,10 @@ struct VersionRange {
   }
   /// Whether any version is in both.
   [[nodiscard]] bool overlaps(const VersionRange& other) const;
+  /// Whether it allows a version above all that `other` allows.
+  [[nodiscard]] bool reaches_beyond(const VersionRange& other) const;
+  /// "<9.11" for ">=9.7,<9.11", and "<=8.9" for "==8.9". Empty if it has no end.
+  [[nodiscard]] std::string upper_bound() const;
   /// Unset unless it is one clause that names one version.
   [[nodiscard]] std::optional<ProjectVersion> pin() const {
     return clauses.size() == 1 ? clauses[0].pin() : std::nullopt;

@@ -19,6 +19,8 @@ namespace {
 constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
 constexpr std::uint64_t kContainerHeader = 16;
 constexpr std::uint64_t kEntryHeader = 48;
+constexpr std::uint64_t kFlags = 0x28;
+constexpr std::uint64_t kZstd = 0x8000;
 constexpr std::uint64_t kArchSpecific = 0x100000;
 constexpr std::uint64_t kFamilySpecific = 0x200000;
 /// With these two, a made-up file cannot take much memory. Real ones stay below 20 and 100.
@@ -36,7 +38,7 @@ std::optional<GpuTarget> read_target(Source& source, std::uint64_t entry) {
     target.kind = ptx;
     target.ptx_version = {source.u16(entry + 0x1a), source.u16(entry + 0x18)};
   }
-  const std::uint64_t flags = source.u64(entry + 0x28);
+  const std::uint64_t flags = source.u64(entry + kFlags);
   if ((flags & kFamilySpecific) != 0) target.suffix = 'f';
   if ((flags & kArchSpecific) != 0) target.suffix = 'a';
   return target;
@@ -84,6 +86,9 @@ bool count_container(Source& source, Range entries, GpuContainers& containers, G
     const std::optional<GpuTarget> target = read_target(source, at);
     if (target) targets.insert(*target);
     is_whole &= target.has_value();
+    // LTO input is unpacked by the library's linker, and not by the driver.
+    code.uses_zstd |=
+        target && target->kind != GpuTarget::Kind::lto && (source.u64(at + kFlags) & kZstd) != 0;
     if (has_any_kernel != true)
       has_any_kernel = std::max(has_any_kernel, has_kernel(source, {at + header, payload}));
     at += header + payload;

@@ -36,6 +36,7 @@ struct GpuCode {
   GpuContainers loose;              ///< In other data, from where the binary may load them itself.
   std::size_t without_kernels = 0;  ///< Containers that are in neither count.
   bool incomplete = false;          ///< There is GPU code that could not be read.
+  bool uses_zstd = false;           ///< Older drivers cannot unpack that.
   std::uint64_t other_data = 0;     ///< The bytes that were searched, and are in no container.
 
   [[nodiscard]] bool present() const { return incomplete || !registered.empty() || !loose.empty(); }

@@ -1,6 +1,7 @@
 #include "resolve/choice.hpp"
 
 #include "base/error.hpp"
+#include "resolve/build_settings.hpp"
 #include "resolve/cpp_runtime.hpp"
 
 namespace wheelrepair {
@@ -184,6 +185,13 @@ Verdict judge(const Wanted& wanted, const SearchFolder& folder, Disk& disk) {
   if (const auto card = wanted.unserved_card ? wanted.unserved_card(file) : std::nullopt) {
     verdict = {usable, "it has no code for compute capability " + card->text(),
                verdict.shortfall + 1};
+  }
+  // That fails on every card, so it counts for more than a card that is lacking.
+  if (is_older_release(file.version(), wanted.compiled_version)) {
+    verdict = {usable,
+               fmt::format("it is version {}, and the wheel was compiled with {}", file.version(),
+                           wanted.compiled_version),
+               verdict.shortfall + 2};
   }
   if (wanted.considers_neighbours && !folder.is_explicit() &&
       breaks_new_code(wanted.family, file) && verdict.shortfall++ == 0) {

@@ -29,6 +29,7 @@ struct Wanted {
   Strings forbidden_folders;
   /// The first card of `--gpu` that a file is known not to run on. May be empty.
   std::function<std::optional<Version>(const BinaryFile&)> unserved_card;
+  std::string compiled_version;       ///< The wheel refuses an older release. May be empty.
   bool considers_neighbours = false;  ///< A C++ runtime that breaks other packages falls short.
 };
 

@@ -18,7 +18,8 @@ class PartSearch {
   OpenedParts run() {
     OpenedParts found;
     for (const PartRule& rule : owner_.family->part_rules) {
-      if (!matches(rule.of, name_)) continue;
+      if (!matches(rule.of, name_) || (rule.only_if_named && !is_named(rule.patterns.front())))
+        continue;
       if (rule.kind == PartRule::Kind::data_folder) {
         if (owner_.file() != nullptr) found.folders.push_back(find_folder(rule.patterns.front()));
         continue;
@@ -33,6 +34,14 @@ class PartSearch {
   }
 
  private:
+  [[nodiscard]] bool is_named(const std::string& dll) const {
+    const BinaryFile* const file = owner_.loan() != nullptr ? owner_.loan()->file : owner_.file();
+    // A mention may start with unrelated characters.
+    return file != nullptr && std::ranges::any_of(file->mentions, [&](const std::string& text) {
+             return iends_with(text, dll);
+           });
+  }
+
   [[nodiscard]] std::optional<Release> release_of(const Toolkit& toolkit) const {
     const auto release =
         beside_ != nullptr ? release_in(beside_->releases, &toolkit) : std::nullopt;

@@ -1,14 +1,21 @@
 #include "resolve/pins.hpp"
 
+#include <numeric>
+#include <ranges>
+
+#include "gpu/support.hpp"
+
 namespace wheelrepair {
 namespace {
 
-bool is_unpinned(const std::optional<Requirement>& requirement) {
-  return requirement && requirement->versions.clauses.empty() && requirement->url.empty();
+using KnownReleases = std::vector<const KnownRelease*>;
+
+VersionRange range_of(const std::string& text) {
+  return VersionRange::parse(text).value_or(VersionRange());
 }
 
-std::vector<const KnownRelease*> releases_with(const KnownProject& project, const Strings& dlls) {
-  std::vector<const KnownRelease*> releases;
+KnownReleases releases_with(const KnownProject& project, const Strings& dlls) {
+  KnownReleases releases;
   for (const KnownRelease& release : project.releases) {
     if (std::ranges::all_of(dlls,
                             [&](const std::string& dll) { return matches_any(release.dlls, dll); }))
@@ -17,40 +24,148 @@ std::vector<const KnownRelease*> releases_with(const KnownProject& project, cons
   return releases;
 }
 
-/// `built` is the start of the version of the DLLs that the build used.
-std::string range_for(const KnownProject& project, const Strings& dlls,
-                      const std::optional<ProjectVersion>& built) {
-  const std::vector<const KnownRelease*> releases = releases_with(project, dlls);
-  if (!built)
-    return releases.empty() || releases.size() == project.releases.size()
-               ? ""
-               : releases.back()->versions.text();
-  std::string same = "==" + built->text() + ".*";
-  // If that release was never published, the next one serves what was built against it.
-  for (const KnownRelease* release : releases) {
-    if (!release->versions.overlaps(
-            VersionRange::parse(">=" + built->text()).value_or(VersionRange())))
-      continue;
-    const bool has_same =
-        release->versions.overlaps(VersionRange::parse(same).value_or(VersionRange()));
-    return has_same && !release->versions.pin() ? same : release->versions.text();
-  }
-  return same;
-}
-
-std::string range_in_graph(const Graph& graph, const KnownProject& known) {
+/// What the wheel leaves to one project.
+struct Use {
   Strings dlls;
-  std::optional<ProjectVersion> built;
-  for (const Node& node : graph.reached()) {
-    if (!matches_any(known.dlls, node.name) || node.is(Supplier::user)) continue;
-    dlls.push_back(node.name);
-    const auto version =
-        ProjectVersion::parse(node.binary() != nullptr ? node.binary()->info.version : "");
-    if (version && !built && known.shared_numbers > 0)
-      built = version->first_numbers(known.shared_numbers);
+  std::optional<ProjectVersion> built;  ///< The start of the version that the build used.
+  std::string compiled;                 ///< That version, if the wheel refuses an older one.
+};
+
+class Pinner {
+ public:
+  Pinner(const Subject& subject, const Graph& graph) : subject_(subject), graph_(graph) {}
+
+  Strings run() {
+    Strings texts = subject_.trim.requirements;
+    std::vector<Requirement> all;
+    for (const std::string& text : texts)
+      all.push_back(Requirement::parse(text).value_or(Requirement()));
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      for (const std::string& name : brought_by(all[i].name)) {
+        const KnownProject* const known = subject_.catalog->project_named(name);
+        if (known != nullptr && !use_of(*known).dlls.empty() &&
+            std::ranges::find(all, name, &Requirement::name) == all.end())
+          all.push_back({.name = name, .head = name});
+      }
+    }
+    // A project's release limits those of the projects that it brings, so it is settled first.
+    std::vector<std::size_t> order(all.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](std::size_t i) { return brought_by(all[i].name).size(); });
+    texts.resize(all.size());
+    for (const std::size_t i : order) {
+      const std::string bound = bound_for(all[i]);
+      if (!bound.empty()) texts[i] = all[i].with_versions(bound);
+      learn_from(all[i].name, bound.empty() ? all[i].versions : range_of(bound));
+    }
+    std::erase(texts, "");
+    return texts;
   }
-  return dlls.empty() ? "" : range_for(known, dlls, built);
-}
+
+ private:
+  [[nodiscard]] Strings brought_by(const std::string& name) const {
+    const KnownProject* const known = subject_.catalog->project_named(name);
+    return known != nullptr ? known->required : Strings();
+  }
+
+  [[nodiscard]] Use use_of(const KnownProject& known) const {
+    Use use;
+    for (const Node& node : graph_.reached()) {
+      if (!matches_any(known.dlls, node.name) || node.is(Supplier::user) || node.is_included)
+        continue;
+      use.dlls.push_back(node.name);
+      use.compiled = std::max(use.compiled, subject_.compiled_version(node.family));
+      const std::string on_file = node.binary() != nullptr ? node.binary()->info.version : "";
+      const auto version = ProjectVersion::parse(use.compiled.empty() ? on_file : use.compiled);
+      if (version && !use.built && known.shared_numbers > 0)
+        use.built = version->first_numbers(known.shared_numbers);
+    }
+    return use;
+  }
+
+  /// Empty if the requirement stays as it is.
+  [[nodiscard]] std::string bound_for(const Requirement& requirement) const {
+    const std::string& name = requirement.name;
+    const KnownProject* const known = subject_.catalog->project_named(name);
+    const Use use = known != nullptr ? use_of(*known) : Use();
+    if (!requirement.url.empty()) return "";
+    if (!requirement.versions.clauses.empty()) return without_older(requirement.versions, use);
+    // The wheel may say which release it means.
+    if (!subject_.inventory.required_versions(name).clauses.empty()) return "";
+    const Project* const project = subject_.projects.find(name);
+    if (project != nullptr && project->files && ProjectVersion::parse(project->files->version))
+      return "==" + project->files->version;
+    if (limits_.contains(name)) return limits_.at(name).text();
+    return use.dlls.empty() ? "" : range_for(*known, use);
+  }
+
+  /// pip keeps any release that is installed already, if the range allows it.
+  static std::string without_older(const VersionRange& given, const Use& use) {
+    const auto compiled = Version::find_in(use.compiled);
+    const bool allows_both = compiled && given.overlaps(range_of('<' + compiled->text())) &&
+                             given.overlaps(range_of(">=" + compiled->text()));
+    return allows_both ? given.text() + ",>=" + compiled->text() : "";
+  }
+
+  [[nodiscard]] std::string range_for(const KnownProject& known, const Use& use) const {
+    KnownReleases releases = releases_with(known, use.dlls);
+    // cuSPARSE imports names that only the nvJitLink of its own toolkit, or a later one, has.
+    const Version oldest =
+        oldest_toolkits_.contains(known.name) ? oldest_toolkits_.at(known.name) : Version();
+    const auto is_too_old = [&](const KnownRelease* release) {
+      return release->toolkit && *release->toolkit < oldest;
+    };
+    if (!std::ranges::all_of(releases, is_too_old)) std::erase_if(releases, is_too_old);
+    if (!use.built) return releases.empty() ? "" : likeliest(releases, oldest).versions.text();
+    std::string same = "==" + use.built->text() + ".*";
+    // If that release was never published, the next one serves what was built against it.
+    for (const KnownRelease* release : releases) {
+      if (!release->versions.overlaps(range_of(">=" + use.built->text()))) continue;
+      const bool has_same = release->versions.overlaps(range_of(same));
+      return has_same && !release->versions.pin() ? same : release->versions.text();
+    }
+    return same;
+  }
+
+  /// That of the wheel's toolkit, else the newest that serves the cards, else the newest.
+  [[nodiscard]] const KnownRelease& likeliest(const KnownReleases& releases,
+                                              Version toolkit) const {
+    const Catalog& catalog = *subject_.catalog;
+    const auto built = release_in(graph_.built_with, catalog.fatbin_toolkit);
+    if (built && built->minor) toolkit = std::max(toolkit, Version{built->major, *built->minor});
+    for (const KnownRelease* release : releases) {
+      if (toolkit != Version() && release->toolkit >= toolkit) return *release;
+    }
+    for (const KnownRelease* release : std::views::reverse(releases)) {
+      if (std::ranges::all_of(subject_.closure.cards, [&](Version card) {
+            return serves(catalog, *release, card, graph_.built_with);
+          }))
+        return *release;
+    }
+    return *releases.back();
+  }
+
+  /// What the release that pip would take asks of the projects that it brings.
+  void learn_from(const std::string& name, VersionRange range) {
+    const KnownProject* const known = subject_.catalog->project_named(name);
+    if (known == nullptr) return;
+    append(range.clauses, subject_.inventory.required_versions(name).clauses);
+    for (const KnownRelease& release : std::views::reverse(known->releases)) {
+      if (release.dlls.empty() || !release.versions.overlaps(range)) continue;
+      for (const Requirement& other : release.required) limits_.emplace(other.name, other.versions);
+      for (const std::string& other : known->required)
+        oldest_toolkits_[other] =
+            std::max(oldest_toolkits_[other], release.toolkit.value_or(Version()));
+      return;
+    }
+  }
+
+  const Subject& subject_;
+  const Graph& graph_;
+  std::map<std::string, VersionRange> limits_;      ///< By project.
+  std::map<std::string, Version> oldest_toolkits_;  ///< By project.
+};
 
 }  // namespace
 
@@ -58,28 +173,8 @@ bool has_release_with(const KnownProject& project, const Strings& dlls) {
   return project.releases.empty() || !releases_with(project, dlls).empty();
 }
 
-bool has_unpinned_requirement(const Subject& subject) {
-  return std::ranges::any_of(subject.trim.requirements, is_unpinned, Requirement::parse);
-}
-
 Strings pin_requirements(const Subject& subject, const Graph& graph) {
-  Strings pinned = subject.trim.requirements;
-  for (std::string& text : pinned) {
-    const auto requirement = Requirement::parse(text);
-    if (!requirement || !is_unpinned(requirement)) continue;
-    const std::string& name = requirement->name;
-    // The wheel may say which release it means.
-    if (!subject.inventory.required_versions(name).clauses.empty()) continue;
-    const Project* const project = subject.projects.find(name);
-    const KnownProject* const known = subject.catalog->project_named(name);
-    if (project != nullptr && project->files && ProjectVersion::parse(project->files->version)) {
-      text = requirement->with_versions("==" + project->files->version);
-    } else if (const std::string range = known != nullptr ? range_in_graph(graph, *known) : "";
-               !range.empty()) {
-      text = requirement->with_versions(range);
-    }
-  }
-  return pinned;
+  return Pinner(subject, graph).run();
 }
 
 }  // namespace wheelrepair

@@ -1,13 +1,14 @@
-// `--require NAME` with no version stands for the release that the build used.
+// Every project that `--require` leaves a DLL to gets a bound. With none given, it stands for the
+// release that the build used.
 #pragma once
 
 #include "resolve/subject.hpp"
 
 namespace wheelrepair {
 
-bool has_unpinned_requirement(const Subject& subject);
-/// The subject's `--require` options, each with a version if one can be told. `graph` is that of
-/// the wheel before anything is left out of it.
+/// The subject's `--require` options, and then the projects that those bring and that are left a
+/// DLL, each with a version if one can be told. `graph` is that of the wheel before anything is
+/// left out of it.
 Strings pin_requirements(const Subject& subject, const Graph& graph);
 
 /// Whether `--require` of this project could work, for a wheel that leaves it these DLLs.

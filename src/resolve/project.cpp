@@ -40,14 +40,6 @@ bool is_itself(const Inventory& inventory, const std::string& project) {
          inventory.find(project + "/__init__.py");
 }
 
-bool links_any(const Inventory& inventory, const Strings& patterns) {
-  return std::ranges::any_of(inventory.site_binaries, [&](const BinaryFile* file) {
-    return file->binary && std::ranges::any_of(file->binary->links, [&](const pe::Link& link) {
-             return matches_any(patterns, link.dll);
-           });
-  });
-}
-
 std::vector<const KnownRelease*> releases_within(const KnownProject* known,
                                                  const VersionRange& range) {
   std::vector<const KnownRelease*> releases;
@@ -116,8 +108,9 @@ Projects::Projects(const Subject& subject, const Strings& requirements,
     if (!inventory.site_binaries.empty() && is_installed_with(subject, known.name)) add(known.name);
   }
   for (Project& project : projects_) {
-    project.releases = releases_within(subject.catalog->project_named(project.name),
-                                       allowed_versions(subject, requirements, project.name));
+    project.versions = allowed_versions(subject, requirements, project.name);
+    project.releases =
+        releases_within(subject.catalog->project_named(project.name), project.versions);
     project.files = find(project.name, project.is_extended);
     const auto fits = [&](const auto& dll) { return dll.second.runs_on(inventory.arch); };
     if (project.files && std::ranges::none_of(project.files->dlls, fits)) project.files.reset();
@@ -145,7 +138,7 @@ void Projects::add_claims_of_catalog(const Subject& subject) {
     if (family.only_if_required && !inventory.required_projects.contains(family.project)) continue;
     Project& project = add(family.project);
     project.claims.push_back({Reason::catalog, family.dlls});
-    project.is_extended |= is_required || links_any(inventory, family.dlls);
+    project.is_extended |= is_required || inventory.links_any(family.dlls);
   }
   for (const KnownProject& known : subject.catalog->projects) {
     if (!is_always_required(inventory, known.name) || !is_loaded_by(inventory, known)) continue;
@@ -180,7 +173,7 @@ void Projects::add_requirement(const Subject& subject, const std::string& requir
   for (const std::string& name : names) {
     Project& project = add(name);
     const KnownProject* const known = subject.catalog->project_named(name);
-    const VersionRange range = allowed_versions(subject, all, name);
+    const VersionRange& range = project.versions = allowed_versions(subject, all, name);
     project.releases = releases_within(known, range);
     if (!project.files) project.files = find(name, false);
     if (!project.files) project.files = read_installed_project(name, search);

@@ -49,7 +49,8 @@ struct Project {
   std::vector<Claim> claims;
   std::shared_ptr<const ProjectFiles> files;  ///< Null unless it is at hand.
 
-  /// The catalog's that the wheel's requirements allow, the oldest first.
+  VersionRange versions;  ///< What the wheel's requirements allow.
+  /// The catalog's within those, the oldest first.
   std::vector<const KnownRelease*> releases;
 
   /// The one of those that pip would take. May be null.

@@ -28,9 +28,14 @@ Graph resolve(const Subject& subject, Disk& disk, unsigned jobs) {
       const std::size_t known = earlier.known_links.size();
       WalkResult result = walk(subject, disk, earlier);
       if (earlier.known_links.size() != known) continue;
-      std::vector<const BinaryFile*> added;
-      for (const NodeId id : result.graph.added()) added.push_back(result.graph.nodes[id].file());
-      if (!disk.scan(added, local_folders, jobs)) return result;
+      std::vector<const BinaryFile*> chosen;
+      for (const Node& node : result.graph.reached()) {
+        // The build's copy of a DLL that is left to a project shows what that one opens.
+        const bool stands_in = node.loan() != nullptr && !node.loan()->project->files;
+        if (node.choice.chosen() != nullptr && (node.added() != nullptr || stands_in))
+          chosen.push_back(&disk.read(node.choice.chosen()->path));
+      }
+      if (!disk.scan(chosen, local_folders, jobs)) return result;
     }
   };
   Bans best_bans;

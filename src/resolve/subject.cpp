@@ -6,11 +6,11 @@
 namespace wheelrepair {
 namespace {
 
-std::optional<Release> release_in_names(const Inventory& inventory, const Toolkit& toolkit) {
-  std::optional<Release> best;
+/// Of the DLLs that the wheel holds or imports.
+Releases releases_in_names(const Inventory& inventory, const Toolkit& toolkit) {
+  Releases releases;
   const auto consider = [&](std::string_view dll) {
-    const auto release = toolkit.release_of(dll);
-    if (release && (!best || (!best->minor && release->minor))) best = release;
+    if (const auto release = toolkit.release_of(dll)) releases.push_back(*release);
   };
   for (const BinaryFile* file : inventory.site_binaries) {
     consider(file->name);
@@ -45,12 +45,17 @@ void Subject::model_loader() {
 void Subject::find_releases() {
   built_with.clear();
   for (const Toolkit& toolkit : catalog->toolkits) {
-    std::optional<Release> release = release_in_names(inventory, toolkit);
+    const Releases named = releases_in_names(inventory, toolkit);
+    std::optional<Release> release = release_in(named, &toolkit);
     for (const Project& other : projects) {
       const auto theirs =
           other.loads_itself() ? release_in(other.files->built_with, &toolkit) : std::nullopt;
-      if (theirs && (!release || (!release->minor && theirs->agrees_with(*release))))
-        release = theirs;
+      if (!theirs) continue;
+      // A wheel with a back end for each of several releases opens the one that fits.
+      const auto fit = std::ranges::find_if(
+          named, [&](const Release& ours) { return ours.agrees_with(*theirs); });
+      const bool is_exact = release && release->minor && release->major == theirs->major;
+      if (named.empty() || (fit != named.end() && !is_exact)) release = theirs;
     }
     if (const auto file = inventory.find(toolkit.stated_in_file)) {
       const auto version =

@@ -57,6 +57,7 @@ struct Subject {
   LoaderModel loader;  ///< With the wheel's own code, and the snippets that it has now.
   Locations locations;
   Releases built_with;
+  std::map<const Family*, std::string> compiled_with;  ///< From read_build_settings.
   Projects projects;
   SetVersions versions;
   TrimSettings trim;
@@ -71,6 +72,10 @@ struct Subject {
 
   [[nodiscard]] const Family* family_of(std::string_view dll) const {
     return catalog->family_of(dll, inventory.arch);
+  }
+  /// Empty unless the wheel states it.
+  [[nodiscard]] std::string compiled_version(const Family* family) const {
+    return compiled_with.contains(family) ? compiled_with.at(family) : "";
   }
   /// The original names of the DLLs that earlier repairs added, or moved to a companion wheel.
   [[nodiscard]] std::set<DllName> added_earlier() const;

@@ -162,6 +162,7 @@ class Walk {
         result_.pinned.contains(product) ? std::optional(result_.pinned[product]) : std::nullopt,
         earlier_.banned[product],
         subject_.catalog->nonredistributable_folders};
+    wanted.compiled_version = subject_.compiled_version(family);
     wanted.considers_neighbours = !subject_.closure.accepts_old_runtime;
     // A toolkit's release is given, but a library for it comes in many.
     if (family != nullptr && family->toolkit != nullptr && !family->is_in_toolkit()) {
@@ -335,10 +336,11 @@ class Walk {
   void follow_all() {
     for (; followed_ < nodes_.size(); ++followed_) {
       throw_if_interrupted();
+      follow_known_imports(followed_);
       const Node& node = nodes_[followed_];
       const pe::Binary* const binary = node.binary();
       if (node.loan() != nullptr && !node.loan()->is_followed) {
-        if (node.loan()->is_offer && !node.loan()->project->loads_itself())
+        if (binary != nullptr && !node.loan()->project->loads_itself())
           follow_to_other_projects(followed_, *binary);
       } else if (binary != nullptr && binary->runs_on(inventory_.arch)) {
         follow_links(followed_, *binary);
@@ -349,12 +351,27 @@ class Walk {
     }
   }
 
+  /// For a required project's DLL of which no copy was read through, the catalog has to tell.
+  void follow_known_imports(NodeId id) {
+    const Loan* const loan = nodes_[id].loan();
+    if (loan == nullptr || !loan->is_followed || nodes_[id].family == nullptr ||
+        (loan->file != nullptr && (!loan->project->files || !loan->file->mentions.empty())))
+      return;
+    const KnownProject* const known = subject_.catalog->project_named(loan->project->name);
+    for (const std::string& dll : known != nullptr ? known->imports : Strings())
+      add_edge(id, {add_name(dll, "", Need::required), EdgeKind::opened});
+  }
+
   /// What a project's DLL needs is that project's concern, unless a third one has it.
   void follow_to_other_projects(NodeId id, const pe::Binary& binary) {
     const Project* const project = nodes_[id].loan()->project;
     for (const pe::Link& import : binary.links) {
-      if (project->find(import.dll) == nullptr && !subject_.supplier_of(import.dll) &&
-          !subject_.projects.offers_of(import.dll).empty())
+      const auto supplier = subject_.supplier_of(import.dll);
+      const bool is_lent =
+          supplier
+              ? subject_.loader.borrowed().contains(import.dll) && supplier == Supplier::project
+              : nodes_[id].loan()->is_offer && !subject_.projects.offers_of(import.dll).empty();
+      if (is_lent && project->find(import.dll) == nullptr)
         add_edge(id, {add_name(import.dll, "", Need::required), import.kind, &import});
     }
   }

@@ -54,7 +54,8 @@ void judge_cards(const Needs& needs, const Machine& machine, Diagnostics& findin
     if (answer != nullptr && answer->support == GpuSupport::none) {
       refusals.push_back(unserved(needs, card, *answer));
     } else if (answer != nullptr && toolkit &&
-               is_driver_too_old(*machine.driver, *toolkit, answer->support)) {
+               (is_driver_too_old(*machine.driver, *toolkit, answer->support) ||
+                *machine.driver < needs.gpus.driver.runs)) {
       refusals.push_back(
           {codes::old_driver, card.name,
            fmt::format("your driver runs CUDA {}, and this build is for {}", machine.driver->text(),

@@ -239,6 +239,14 @@ std::span<const BinaryFile* const> Inventory::binaries_named(std::string_view na
                                   [](const BinaryFile* file) { return lower(file->name); });
 }
 
+bool Inventory::links_any(const Strings& patterns) const {
+  return std::ranges::any_of(site_binaries, [&](const BinaryFile* file) {
+    return file->binary && std::ranges::any_of(file->binary->links, [&](const pe::Link& link) {
+             return matches_any(patterns, link.dll);
+           });
+  });
+}
+
 std::optional<std::size_t> Inventory::find_in_dist_info(std::string_view name) const {
   return dist_info.empty() ? std::nullopt : find(in_folder(dist_info, name));
 }

@@ -82,6 +82,8 @@ struct Inventory {
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
   /// Of `site_binaries`.
   [[nodiscard]] std::span<const BinaryFile* const> binaries_named(std::string_view name) const;
+  /// Whether one of those imports a DLL that matches, or forwards to it.
+  [[nodiscard]] bool links_any(const Strings& patterns) const;
   [[nodiscard]] std::optional<std::size_t> find_in_dist_info(std::string_view name) const;
   [[nodiscard]] std::string read_text(std::size_t member) const;
   /// Empty if there is no such file.

@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 from fixtures.cache import CONDA_PREFIX, cached, write_files
-from fixtures.dlls import Dll
+from fixtures.dlls import Dll, fatbin
+from fixtures.source_build import CUDNN_9
 from fixtures.wheels import make_wheel
 
 SIGNER = "wheelrepair test signer"
@@ -38,6 +39,13 @@ def torch_wheel(folder, *dlls, cuda=None, extra=None):
     version = f"__version__ = '2.7.1'\ncuda = {cuda!r}\n".encode()
     files = {"torch/__init__.py": b"", "torch/version.py": version} | inside("torch/lib", *dlls)
     return make_wheel(folder / "dist", files | (extra or {}), "torch", "2.7.1")
+
+
+def cudnn_9(version):
+    """As the real one, it leaves its GPU code to its parts, and lacks Pascal from 9.11 on."""
+    targets = ["sm_50", "sm_60", "sm_70"] * (int(version.split(".")[1]) < 11) + ["sm_75", "sm_80"]
+    parts = [Dll(name, version=version, sections=fatbin(*targets)) for name in CUDNN_9]
+    return [Dll("cudnn64_9.dll", version=version), *parts]
 
 
 def mixed_bytes(size, seed=1):
