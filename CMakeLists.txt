@@ -98,7 +98,7 @@ target_link_libraries(wheelrepair_program PRIVATE wheelrepair_internals wheelrep
 set_target_properties(wheelrepair wheelrepair_program PROPERTIES UNITY_BUILD_MODE GROUP)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
   # These folders read no bytes in bulk and have no fuzzer. Unoptimised, they compile in 40% of the time.
-  foreach(folder api apply check cli gpu loader locate plan report resolve run)
+  foreach(folder api apply check cli gpu loader locate plan prebuild report resolve run)
     set_source_files_properties(
       ${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair.dir/Unity/unity_${folder}_cxx.cxx
       ${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair_program.dir/Unity/unity_${folder}_cxx.cxx

@@ -7,7 +7,6 @@ from fixtures.clean_python import clean_python
 from fixtures.dlls import Dll, fatbin
 from fixtures.published import make_environment, published
 from fixtures.real_torch import visual_studio
-from fixtures.torch_wheel import make_toolkit
 from support.making import package_wheel, place, signed, torch_wheel
 from support.python import unpack
 from support.running import run_test
@@ -167,37 +166,58 @@ def test_laptop_cards_are_known(native, tmp_path):
     assert native.check(wheel, "--gpu", "GTX 960M").problems == []
 
 
-def toolkit_with(folder, version, *cudnn_code):
-    root = make_toolkit(folder / version, version, [f"bin/cudart64_{version[:2]}0.dll"])
-    fields = {"version": "8.9.5.0", "company": "NVIDIA Corporation"}
-    place(root / "bin", Dll("cudnn64_8.dll", sections=fatbin(*cudnn_code), **fields))
-    return root
-
-
-def test_before_the_build_it_gives_the_arch_list(tool, tmp_path):
-    root = toolkit_with(tmp_path, "11.7", "sm_35", "sm_60")
-    done = tool("check", "--gpu", "GTX 780;GTX 1080", env={"CUDA_PATH": root})
-    assert "set TORCH_CUDA_ARCH_LIST=3.5;6.1" in done.out
+@pytest.mark.parametrize(
+    ("name", "card"),
+    [
+        ("NVIDIA P104-100", "6.1"),
+        ("P106-090", "6.1"),
+        ("Quadro T2000 with Max-Q Design", "7.5"),
+        ("Tesla V100-SXM2-16GB", "7.0"),
+        ("Tesla PG500-216", "7.0"),
+        ("NVIDIA CMP 30HX", "7.5"),
+        ("GRID T4-16Q", "7.5"),
+        ("NVIDIA A100-PG506-207", "8.0"),
+        ("NVIDIA RTX A500 Laptop GPU", "8.6"),
+        ("NVIDIA RTX 4000 SFF Ada Generation", "8.9"),
+        ("NVIDIA GeForce RTX 4090 D", "8.9"),
+        ("NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "12.0"),
+        ("GeForce GTX 1050 3 GB", "6.1"),
+        (
+            "GPU 0: NVIDIA GeForce GTX 1060 6GB (UUID: GPU-5d1f6c2a-35b0-61)",
+            "6.1",
+        ),
+        ("12", "12.0"),
+        ("8", "8.0"),
+        ("61", "6.1"),
+    ],
+)
+def test_a_name_is_one_card(native, name, card):
+    answers = native("check", "--json", "--gpu", name, status=1).json["build"]["support"]
+    assert list(answers) == [card]
 
 
 @pytest.mark.parametrize(
-    ("version", "message", "hint"),
-    [
-        ("12.4", "CUDA 12.4 cannot compile for 3.5", "CUDA 11.8"),
-        ("11.7", "cuDNN has no GPU code for compute capability 3.5", "8.7"),
-    ],
+    ("cuda", "flags", "oldest"),
+    [("12.6", 0x2000, "528.33"), ("12.6", 0x8000, "551.61"), ("13.0", 0x8000, "580")],
 )
-def test_before_the_build_it_names_the_release_to_fetch(native, tmp_path, version, message, hint):
-    root = toolkit_with(tmp_path, version, "sm_50")
-    done = native("check", "--json", "--gpu", "GTX 780", "--cuda-root", root, status=1)
-    finding = done.finding("gpu-unsupported")
-    assert (message in finding["message"], hint in finding["hint"]) == (True, True), finding
-    assert done.json["build"]["arch_list"] is None
+def test_zstd_needs_a_later_driver(native, tmp_path, cuda, flags, oldest):
+    dll = Dll("torch_cuda.dll", sections=fatbin("sm_75", flags=flags))
+    assert (
+        native.check(torch_wheel(tmp_path, dll, cuda=cuda)).json["gpu"]["oldest_driver"] == oldest
+    )
 
 
-def test_before_the_build_a_missing_toolkit_is_named(native):
-    assert "no CUDA toolkit was found" in native("check", "--gpu", "3.5", status=1).out
-    assert "none is named" in native("check", "--gpu", "3.5", "--cpu", "v2", status=2).err
+@pytest.mark.heavy
+def test_bitsandbytes_is_judged_by_the_back_end_for_its_torch(native, tmp_path):
+    wheel = published("bitsandbytes==0.51.0")
+    for cuda, card, status in (("12.6", "6.1", 0), ("13.0", "6.1", 1), ("13.0", "8.6", 0)):
+        torch = torch_wheel(tmp_path / cuda, Dll("c10.dll"), cuda=cuda)
+        site = unpack(tmp_path / cuda / "env/Lib/site-packages", torch)
+        shown = native.show(wheel, "--gpu", card, env={"VIRTUAL_ENV": site.parents[1]}, status=None)
+        assert shown.subjects("mixed-cuda") == []
+        used = [f"libbitsandbytes_cuda{cuda.replace('.', '')}.dll"]
+        assert shown.json["gpu"]["served_by"][card] == used * (not status)
+        assert bool(shown.subjects("gpu-unsupported")) == bool(status)
 
 
 def driver(name, capability, cuda=11040, start="return 0;"):

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "report/build_report.hpp"
 #include "report/gpu_report.hpp"
 #include "report/needs_report.hpp"
 #include "report/text.hpp"
@@ -38,6 +39,7 @@ bool run_check_before_build(const Invocation& invocation) {
   Page page = invocation.page();
   print_build_tools(page, build);
   print_findings(page, build.findings, "", 1);
+  print_build_variables(page, build);
   invocation.print(page);
   return invocation.passes(build.findings);
 }

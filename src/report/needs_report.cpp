@@ -127,30 +127,4 @@ void set_needs(JsonReport& report, const Needs& needs) {
       {"unsigned", needs.unsigned_binaries}};
 }
 
-void print_build_tools(Page& page, const BuildTools& build) {
-  for (const BuildTools::Tool& tool : build.tools) {
-    page.add(trim(tool.name + ' ' + tool.version), Style::bold)
-        .line(fmt::format(" in {} ({})", to_text(tool.folder), tool.found_through));
-  }
-  print_gpu_answers(page, {build.answers, build.answers});
-  if (!build.arch_list.empty())
-    page.add("Before the build: ").line("set TORCH_CUDA_ARCH_LIST=" + build.arch_list, Style::bold);
-}
-
-void set_build_tools(JsonReport& report, const BuildTools& build) {
-  Json support = Json::object();
-  for (const ServedCard& card : build.answers)
-    support[card.capability.text()] = to_string(card.support);
-  report.document().result()["build"] = {
-      {"tools", array_of(build.tools,
-                         [](const BuildTools::Tool& tool) -> Json {
-                           return {{"name", tool.name},
-                                   {"version", text_or_null(tool.version)},
-                                   {"folder", to_text(tool.folder)},
-                                   {"found_through", tool.found_through}};
-                         })},
-      {"support", support},
-      {"arch_list", text_or_null(build.arch_list)}};
-}
-
 }  // namespace wheelrepair

@@ -1,7 +1,6 @@
-// What a wheel needs of a machine, and what a build would get from this one, as text and JSON.
+// What a wheel needs of a machine, as text and JSON.
 #pragma once
 
-#include "check/build_tools.hpp"
 #include "check/needs.hpp"
 #include "report/json.hpp"
 #include "report/page.hpp"
@@ -14,8 +13,5 @@ Strings further_requirements(const Needs& needs);
 
 void print_needs(Page& page, const Needs& needs, int verbosity);
 void set_needs(JsonReport& report, const Needs& needs);
-
-void print_build_tools(Page& page, const BuildTools& build);
-void set_build_tools(JsonReport& report, const BuildTools& build);
 
 }  // namespace wheelrepair

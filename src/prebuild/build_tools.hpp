@@ -4,6 +4,7 @@
 #include "base/diagnostic.hpp"
 #include "check/gpu.hpp"
 #include "locate/locations.hpp"
+#include "prebuild/torch_cmake.hpp"
 
 namespace wheelrepair {
 
@@ -18,7 +19,10 @@ struct BuildTools {
 
   std::vector<Tool> tools;
   std::vector<ServedCard> answers;
-  std::string arch_list;  ///< For TORCH_CUDA_ARCH_LIST: the cards that are not known to fail.
+  std::string arch_list;    ///< For TORCH_CUDA_ARCH_LIST: the cards that are not known to fail.
+  std::string generations;  ///< The same for every card of their generations; empty if no other.
+  /// For a build that serves the cards. Empty if nothing on this machine does.
+  std::vector<torch_cmake::Variable> variables;
   Diagnostics findings;
 };
 
