@@ -35,8 +35,8 @@ def torch_without_mkl() -> Job:
 
 
 def seed() -> Job:
-    wheels = [real_torch.seed(minor) for minor in (11, 9, 10, 12, 13)]
-    return Job("The CUDA build", wheels, real_torch.seed_machine())
+    wheels = [real_torch.seed(real_torch.KEPLER, minor) for minor in (11, 9, 10, 12, 13)]
+    return Job("The CUDA build", wheels, real_torch.seed_machine(real_torch.KEPLER))
 
 
 def on_linux(job: Job, runs: int, *arguments: str | Path) -> Command:

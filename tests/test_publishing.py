@@ -9,7 +9,7 @@ import pytest
 
 from fixtures.cache import ROOT
 from fixtures.dlls import Dll
-from fixtures.source_build import make_source_build
+from fixtures.source_build import PASCAL, make_source_build
 from fixtures.torch_wheel import make_build_machine, make_torch_wheel
 from fixtures.wine import run_in_wine
 from support.making import package_wheel, simple_case
@@ -104,12 +104,12 @@ def test_there_is_no_clean_release_text_for_a_broken_wheel(native, tmp_path):
 
 def test_the_guide_runs_as_written(exe, tmp_path):
     """In cmd.exe. Only the limit is scaled to the stand-in, which has its own script too."""
-    build = make_source_build(tmp_path)
+    build = make_source_build(tmp_path, PASCAL)
     (tmp_path / "smoke.py").write_text(build.script)
     python = make_venv(tmp_path / "venv")
     (python.parent / "wheelrepair.exe").write_bytes(exe.path.read_bytes())
     folders = [python.parent, build.environment["PATH"], WINDOWS["PATH"]]
-    environment = WINDOWS | build.environment | {"PATH": folders}
+    environment = WINDOWS | build.environment | {"PATH": folders, "CUDA_PATH": build.toolkit}
     blocks = re.findall(r"```bat\n(.*?)```", (ROOT / "docs/releasing.md").read_text(), re.DOTALL)
     before, *commands, install = (
         "".join(blocks).replace("--max-size 2GiB", "--max-size 1MiB").splitlines()

@@ -9,11 +9,12 @@ from collections import Counter
 
 import lief
 import pytest
-from test_real_torch import COMPUTES, RESULT, run_on
+from packaging.requirements import Requirement
+from test_real_torch import COMPILES, COMPUTES, RESULT, run_beside_another_cuda, run_on
 
 from fixtures.cache import CACHE, ROOT
 from fixtures.published import link_tree, published
-from fixtures.real_torch import CUDA, CUDNN, CUPTI, cuda_toolkit, seed, seed_machine
+from fixtures.real_torch import KEPLER, PASCAL, cuda_toolkit, seed, seed_machine
 from support.python import output_of
 from support.witnesses import Installation
 
@@ -32,9 +33,9 @@ print(nvrtc.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(b"-arch=sm_35"
 
 
 def test_the_seed_is_repaired_in_a_few_true_lines_and_computes(exe, native, tmp_path):
-    assert "WinError 126" in run_on(tmp_path / "before", COMPUTES, seed()).stderr
-    link_tree(seed().parent, tmp_path / "dist")
-    done = exe("dist\\torch-*.whl", env=seed_machine())
+    assert "WinError 126" in run_on(tmp_path / "before", COMPUTES, seed(KEPLER)).stderr
+    link_tree(seed(KEPLER).parent, tmp_path / "dist")
+    done = exe("dist\\torch-*.whl", env=seed_machine(KEPLER))
     said, stages = re.subn(r"(?m)^\w+ing [\d.]+ [MG]B\n", "", done.err + done.out)
     assert len(said.splitlines()) <= 15, said
     assert stages <= 4
@@ -45,7 +46,7 @@ def test_the_seed_is_repaired_in_a_few_true_lines_and_computes(exe, native, tmp_
     assert "mkl_" not in done.err
     assert re.search(r"^Cards: 5\.0 .*, 5\.2, 6\.1; driver 452\.39", done.out, re.MULTILINE)
 
-    output = tmp_path / "wheelhouse" / seed().name
+    output = tmp_path / "wheelhouse" / seed(KEPLER).name
     computed = output_of(run_on(tmp_path / "after", COMPUTES + USES_CUDA, output))
     assert computed == f"{RESULT}\n10900 8905\n0\n0"
     script = "import os, runpy; os.environ['WHEELREPAIR_CARDS'] = '5.0'\n"
@@ -63,23 +64,61 @@ def test_the_seed_is_repaired_in_a_few_true_lines_and_computes(exe, native, tmp_
 
 def test_the_real_toolkit_is_judged_before_a_build(native):
     assert (
-        "TORCH_CUDA_ARCH_LIST=6.1" in native("check", "--gpu", "GTX 1080", env=seed_machine()).out
+        "TORCH_CUDA_ARCH_LIST=6.1"
+        in native("check", "--gpu", "GTX 1080", env=seed_machine(KEPLER)).out
     )
-    refused = native("check", "--json", "--gpu", "GTX 780", env=seed_machine(), status=1)
+    refused = native("check", "--json", "--gpu", "GTX 780", env=seed_machine(KEPLER), status=1)
     assert "cuDNN 8.7" in refused.finding("gpu-unsupported")["hint"]
 
 
 def test_the_seed_leaves_cuda_to_nvidias_wheels(native, tmp_path):
-    pins = [*CUDA, CUPTI, CUDNN]
+    pins = KEPLER.projects
     options = [word for pin in pins for word in ("--require", pin.partition("==")[0])]
-    done = native("--json", seed(), *options, env=seed_machine())
+    done = native("--json", seed(KEPLER), *options, env=seed_machine(KEPLER))
     assert not [name for name in done.added if name.startswith(("cu", "nv"))]
     assert done.json["gpu"]["support"]["3.5"] == "none"
-    output = tmp_path / "wheelhouse" / seed().name
+    output = tmp_path / "wheelhouse" / seed(KEPLER).name
     metadata = zipfile.Path(output, "torch-2.7.1.dist-info/METADATA").read_text()
     assert set(pins) <= set(re.findall(r"Requires-Dist: (.*)", metadata))
     computed = output_of(run_on(tmp_path / "env", COMPUTES + USES_CUDA, output, *pins))
     assert computed == f"{RESULT}\n10900 8905\n0\n0"
+
+
+CHECKS_CUDNN = """
+cudnn = ctypes.CDLL("cudnn64_9.dll")
+parts = ("Graph", "Ops", "Cnn", "Adv")
+print(cudnn.cudnnGetVersion(), [getattr(cudnn, f"cudnn{part}VersionCheck")() for part in parts])
+"""
+
+
+@pytest.mark.parametrize("requires", [False, True], ids=["bundled", "required"])
+def test_the_pascal_seed_computes_with_its_own_libraries(exe, native, tmp_path, requires):
+    assert "DLL load failed" in run_on(tmp_path / "before", COMPUTES, seed(PASCAL)).stderr
+    link_tree(seed(PASCAL).parent, tmp_path / "dist")
+    names = [pin.partition("==")[0] for pin in PASCAL.projects if "nvjitlink" not in pin]
+    options = [word for name in names * requires for word in ("--require", name)]
+    done = exe("dist\\torch-*.whl", "--gpu", "GTX 1060", *options, env=seed_machine(PASCAL))
+    assert re.findall(r"^warning\[(.*?)\]", done.err, re.MULTILINE) == []
+    assert re.search(r"^Cards: 5\.0 .* 6\.1, 7\.0.*; driver 551\.61", done.out, re.MULTILINE)
+
+    output = tmp_path / "wheelhouse" / seed(PASCAL).name
+    subprocess.run(["unzip", "-tqq", output], check=True)
+    native.check(output, "--strict", "--gpu", "GTX 970;GTX 1060;V100")
+    metadata = zipfile.Path(output, f"{output.name.split('-cp')[0]}.dist-info/METADATA").read_text()
+    bounds = [Requirement(line) for line in re.findall(r"Requires-Dist: (nvidia\S*)\n", metadata)]
+    allowed = {
+        pin
+        for pin in PASCAL.projects
+        for bound in bounds
+        if bound.specifier and pin.startswith(f"{bound.name}==")
+        if pin.partition("==")[2] in bound.specifier
+    }
+    assert allowed == set(PASCAL.projects if requires else [])
+
+    code = COMPUTES + COMPILES + CHECKS_CUDNN
+    lines, folders = run_beside_another_cuda(tmp_path, PASCAL, code, output, *allowed)
+    assert lines == [*RESULT.splitlines(), "0 True", "91002 [0, 0, 0, 0]"]
+    assert {folder.split("/")[0] for folder in folders} == {"nvidia" if requires else "torch"}
 
 
 def cuobjdump(path, *options):
@@ -117,21 +156,21 @@ def gpu_of(native, wheel, name):
 
 
 @pytest.mark.parametrize(
-    ("pin", "name", "serves_kepler"),
+    ("project", "name", "serves_kepler"),
     [
-        (CUDA[2], "cublas64_11.dll", True),
-        (CUDA[2], "cublasLt64_11.dll", True),
-        (CUDA[3], "cusolver64_11.dll", True),
-        (CUDA[4], "cusparse64_11.dll", True),
-        (CUDA[5], "cufft64_10.dll", True),
-        (CUDA[6], "curand64_10.dll", True),
-        (CUDNN, "cudnn_cnn_infer64_8.dll", False),
-        (CUDNN, "cudnn_ops_infer64_8.dll", False),
+        ("cublas", "cublas64_11.dll", True),
+        ("cublas", "cublasLt64_11.dll", True),
+        ("cusolver", "cusolver64_11.dll", True),
+        ("cusparse", "cusparse64_11.dll", True),
+        ("cufft", "cufft64_10.dll", True),
+        ("curand", "curand64_10.dll", True),
+        ("cudnn", "cudnn_cnn_infer64_8.dll", False),
+        ("cudnn", "cudnn_ops_infer64_8.dll", False),
     ],
 )
-def test_the_cards_of_nvidias_libraries(native, tmp_path, pin, name, serves_kepler):
-    binary = gpu_of(native, published(pin), name)
-    carve(cuda_toolkit() / "bin" / name, tmp_path / "all.fatbin")
+def test_the_cards_of_nvidias_libraries(native, tmp_path, project, name, serves_kepler):
+    binary = gpu_of(native, published(KEPLER.project(project)), name)
+    carve(cuda_toolkit(KEPLER) / "bin" / name, tmp_path / "all.fatbin")
     listed = listed_by_cuobjdump(tmp_path / "all.fatbin")
     # cuobjdump lists no LTO input.
     assert {target for target in binary["targets"] if not target.startswith("lto")} == listed.keys()
@@ -140,11 +179,11 @@ def test_the_cards_of_nvidias_libraries(native, tmp_path, pin, name, serves_kepl
 
 
 def test_a_container_with_no_kernel_limits_no_card(native, tmp_path):
-    assert carve(cuda_toolkit() / "bin/nvblas64_11.dll", tmp_path / "one.fatbin") == 1
+    assert carve(cuda_toolkit(KEPLER) / "bin/nvblas64_11.dll", tmp_path / "one.fatbin") == 1
     assert listed_by_cuobjdump(tmp_path / "one.fatbin") == {"sm_52": 1}
     assert "Function" not in cuobjdump(tmp_path / "one.fatbin", "--dump-resource-usage")
-    assert gpu_of(native, published(CUDA[2]), "nvblas64_11.dll") is None
-    assert native.show(published(CUDA[2])).json["gpu"]["support"]["3.5"] == "cubin"
+    assert gpu_of(native, published(KEPLER.project("cublas")), "nvblas64_11.dll") is None
+    assert native.show(published(KEPLER.project("cublas"))).json["gpu"]["support"]["3.5"] == "cubin"
 
 
 def test_a_wheels_own_code_is_counted_by_containers(native, tmp_path):

@@ -2,21 +2,30 @@
 
 import json
 import subprocess
+import zipfile
 
 import pytest
 
 from fixtures.cache import ROOT, write_files
+from fixtures.dlls import Dll
 from fixtures.published import link_tree, make_environment, published
 from fixtures.real_torch import (
     DEPENDENCIES,
+    PATHFINDER,
+    SMALL_PASCAL,
     TORCH,
     TORCH_WITHOUT_MKL,
     TORCHAUDIO,
     TORCHVISION,
+    cuda_toolkit,
     mkl_machine,
+    rewrite_wheel,
+    seed,
+    seed_machine,
     visual_studio,
 )
 from support.judges import needs_of
+from support.making import place
 from support.python import make_venv, output_of
 from support.running import run_test, script_options, with_temp
 from support.witnesses import AFTER_PYQT, PYQT, Installation
@@ -41,12 +50,43 @@ a, b = torch.tensor([1, -0.5]), torch.tensor([1.0, 0])
 print(torchaudio.functional.lfilter(torch.ones(3) / 4, a, b).tolist())
 """
 EXTENSIONS_RESULT = "[0, 2]\n28\n[0.25, 0.375, 0.4375]"
+COMPILES = """
+import ctypes
+ctypes.CDLL(torch.__path__[0] + "/lib/torch_cuda.dll")  # A real build's module imports it.
+nvrtc, program, size = ctypes.CDLL("nvrtc64_120_0.dll"), ctypes.c_void_p(), ctypes.c_size_t()
+source = b'extern "C" __global__ void f(float* x) { *x = sqrtf(*x); }'
+nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, None, 0, None, None)
+status = nvrtc.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(b"-arch=sm_61"))
+nvrtc.nvrtcGetCUBINSize(program, ctypes.byref(size))
+print(status, size.value > 1000)
+"""
+LISTS_NVIDIAS_DLLS = """
+import re
+modules, used = (ctypes.c_void_p * 1000)(), ctypes.c_ulong()
+ctypes.windll.psapi.EnumProcessModules(ctypes.c_void_p(-1), modules, 8000, ctypes.byref(used))
+paths = []
+for module in modules[: used.value // 8]:
+    path = ctypes.create_unicode_buffer(999)
+    ctypes.windll.kernel32.GetModuleFileNameW(ctypes.c_void_p(module), path, 999)
+    paths += [path.value.replace(chr(92), "/")]
+print("|".join(path for path in paths if re.search("/(cu|nv)[^/]*$", path)))
+"""
 NO_AFFINITY = {"KMP_AFFINITY": "disabled"}  # Wine cannot tell Intel's OpenMP of the processors.
 
 
 def run_on(prefix, code, *wheels):
     make_environment(prefix, [*DEPENDENCIES, *wheels])
     return Installation(wheels[0], prefix).run(code)
+
+
+def run_beside_another_cuda(folder, stack, code, *wheels):
+    """With cuda-pathfinder. Returns the output's lines, and where NVIDIA's DLLs came from."""
+    link_tree(cuda_toolkit(stack), other := folder / "other")
+    start = f"import os\nos.environ['CUDA_PATH'] = {'Z:' + str(other)!r}\n"
+    start += "os.environ['PATH'] += ';' + os.environ['CUDA_PATH'] + '/bin'\n"
+    done = run_on(folder / "env", start + code + LISTS_NVIDIAS_DLLS, *wheels, PATHFINDER)
+    *lines, paths = output_of(done).splitlines()
+    return lines, {path.split("site-packages/")[-1].rpartition("/")[0] for path in paths.split("|")}
 
 
 def results_of(outcome):
@@ -119,6 +159,39 @@ def python(tmp_path):
     program = make_venv(tmp_path / "venv")
     make_environment(tmp_path / "venv", DEPENDENCIES)
     return program
+
+
+def test_the_newest_torch_uses_its_own_cuda(exe, native, tmp_path, python):
+    """It no longer loads all of torch/lib, and asks cuda-pathfinder first."""
+    wheel = seed(SMALL_PASCAL)
+    options = ["--gpu", "GTX 1060", "--drop", "torch/include"]
+    assert native("--json", wheel, *options, env=seed_machine(SMALL_PASCAL)).problems == []
+    output = tmp_path / "wheelhouse" / wheel.name
+    assert native.check(output, "--strict").problems == []
+    ran = run_beside_another_cuda(tmp_path / "repaired", SMALL_PASCAL, COMPUTES + COMPILES, output)
+    assert ran == ([*RESULT.splitlines(), "0 True"], {"torch/lib"})
+    make_environment(tmp_path / "venv", [PATHFINDER])
+    assert run_test(exe, None, output, python=python, env=NO_AFFINITY).problems == []
+
+    init = {"torch/__init__.py": zipfile.Path(wheel, "torch/__init__.py").read_bytes()}
+    bare = rewrite_wheel(output, write_files(tmp_path / "bare", {}) / wheel.name, init)
+    checked = native.check(bare, "--strict", status=1)
+    assert checked.problems == ["shadowed-dll", "unreachable-dll"]
+    assert checked.subjects("unreachable-dll") == ["torch/lib/nvrtc-builtins64_126.dll"]
+    assert run_on(tmp_path / "alone", "import torch" + COMPILES, bare).stdout.split()[0] != "0"
+    failed = run_test(exe, None, bare, python=python, env=NO_AFFINITY, status=1)
+    assert "nvrtc64_120_0.dll" in failed.subjects("outside-dll")
+
+
+def test_a_build_setting_is_read_from_the_real_torch_cpu(native, tmp_path):
+    """No published build has cuDNN, so torch's own version stands in the same table for it."""
+    family = "[[family]]\nname = 'OpenMP'\ndlls = ['libiomp5md.dll']\n"
+    family += "build_setting = 'TORCH_VERSION'\nbuild_setting_in = ['torch/lib/torch_cpu.dll']\n"
+    write_files(tmp_path, {"mine.toml": family.encode()})
+    old = place(tmp_path / "old", Dll("libiomp5md.dll", version="1.0.0.0"))
+    options = ["--catalog", "mine.toml", "--add-path", old]
+    message = native.show(seed(SMALL_PASCAL), *options, status=1).finding("old-runtime")["message"]
+    assert f"compiled with OpenMP {SMALL_PASCAL.torch.split('==')[1]}," in message
 
 
 def test_the_set_passes_its_test_with_no_script(exe, native, tmp_path, python):

@@ -1,17 +1,21 @@
 """torch and torchvision as a source build leaves them, from the oldest loader to the newest."""
 
 import json
+import re
 
 import pytest
 
 from fixtures.clean_python import clean_python
-from fixtures.source_build import CURRENT, KEPLER, OLD, make_source_build
+from fixtures.source_build import CURRENT, KEPLER, OLD, PASCAL, make_source_build
 from support.judges import read_sound_wheel
 from support.program import from_windows
+from support.proof import DLL_FAILURE
 from support.python import output_of, run_installed, unpack
 from support.running import run_test
 
-stacks = pytest.mark.parametrize("stack", [OLD, KEPLER, CURRENT], ids=lambda stack: stack.cuda)
+stacks = pytest.mark.parametrize(
+    "stack", [OLD, KEPLER, PASCAL, CURRENT], ids=lambda stack: stack.cuda
+)
 
 
 def run(build, site, *wheels):
@@ -23,7 +27,7 @@ def run(build, site, *wheels):
 def test_unrepaired_they_fail(tmp_path, stack):
     build = make_source_build(tmp_path, stack)
     done = run(build, tmp_path / "site", *build.wheels)
-    assert (done.returncode, "WinError 126" in done.stderr) == (1, True), done.stderr
+    assert (done.returncode, bool(re.search(DLL_FAILURE, done.stderr))) == (1, True), done.stderr
 
 
 @stacks
