@@ -41,7 +41,7 @@ std::string_view sequence_bytes(const ASN1_TYPE* value) {
 Owned<X509_SIG> signed_digest(const PKCS7& content) {
   constexpr std::string_view kSpcIndirectData = "1.3.6.1.4.1.311.2.1.4";
   std::array<char, 32> type{};
-  OBJ_obj2txt(type.data(), type.size(), content.type, 1);
+  OBJ_obj2txt(type.data(), static_cast<int>(type.size()), content.type, 1);
   if (type.data() != kSpcIndirectData) return {nullptr, X509_SIG_free};
   const auto fields = decode_der<ASN1_SEQUENCE_ANY>(
       sequence_bytes(content.d.other), d2i_ASN1_SEQUENCE_ANY,

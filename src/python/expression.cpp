@@ -160,7 +160,7 @@ class Expression {
 
   Value method(Tokens object, const Value& value, std::string_view name, Tokens brackets) {
     std::vector<Value> values = arguments(brackets);
-    const bool adds = has(std::array{"append", "add", "extend", "update", "insert"}, name);
+    const bool adds = has(Strings{"append", "add", "extend", "update", "insert"}, name);
     if (adds && object.size() == 1 && !values.empty()) {
       Value list = value;
       add_items(list, values.back());

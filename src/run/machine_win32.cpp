@@ -123,7 +123,7 @@ Strings ask_gpu_driver() {
     std::array<char, 256> name{};
     if (get_device(&device, i) == 0 && get_attribute(&major, kCapabilityMajor, device) == 0 &&
         get_attribute(&minor, kCapabilityMinor, device) == 0 &&
-        get_name(name.data(), name.size() - 1, device) == 0)
+        get_name(name.data(), static_cast<int>(name.size() - 1), device) == 0)
       lines.push_back(fmt::format("{}.{} {}", major, minor, name.data()));
   }
   return lines;
