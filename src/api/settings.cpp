@@ -76,6 +76,10 @@ MachineSettings read_machine_settings(const Options& options, const Catalog& cat
     throw UsageError(fmt::format("`--cpu {}` is no level or feature of x86-64", options.cpu),
                      "write it as x86-64, x86-64-v2, v3, v4, sse4.2, avx, avx2 or avx512");
   }
+  if (machine.cpu && !pe::can_decode()) {
+    throw UsageError("this build has no instruction decoder, so it cannot judge `--cpu`",
+                     "use the packaged wheelrepair.exe, or build with Zydis (docs/building.md)");
+  }
   return machine;
 }
 
