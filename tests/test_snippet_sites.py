@@ -141,3 +141,15 @@ def test_symbols_and_import_libraries_follow_every_copy(native, tmp_path, libs):
     folders = [name.removesuffix("a.dll") for name in members if name.endswith("a.dll")]
     assert len(folders) > 1
     assert all(f"{folder}a.{kind}" in members for folder in folders for kind in ("pdb", "lib"))
+
+
+@pytest.mark.wine
+def test_no_package_is_put_in_front_for_a_python_before_3_5(native, tmp_path):
+    files = {"m.pyd": Dll("m.pyd", delay=["a.dll"]).build()}
+    options = ["--add-path", place(tmp_path / "libs", "a.dll")]
+    wheel = make_wheel(tmp_path / "old", files, tag="py3-none-win_amd64")
+    assert "cannot be arranged for Python 3.0" in native(wheel, *options, status=1).err
+    metadata = b"Metadata-Version: 2.1\nName: pkg\nVersion: 1.0\nRequires-Python: >=3.5\n"
+    files["pkg-1.0.dist-info/METADATA"] = metadata
+    wheel = make_wheel(tmp_path / "new", files, tag="py3-none-win_amd64")
+    prove(native, wheel, "import m; print(m.value())", "2", *options, problems=["dlls-duplicated"])

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "plan/draft.hpp"
 #include "plan/first_loads.hpp"
 #include "plan/snippet_sites.hpp"
@@ -284,8 +285,16 @@ class LoaderPlanner {
   void put_package_in_front(const BinaryFile& module) {
     const std::string name = module.name.substr(0, module.name.find('.'));
     const std::string shim = in_folder(folder_of(module.label), name + "/__init__.py");
-    if (name != "__init__" && !inventory_.find(shim))
-      add_snippet(shim, python::make_shim(module.name, inventory_.tags.oldest_python()));
+    if (name == "__init__" || inventory_.find(shim)) return;
+    if (!inventory_.tags.pythons.empty() &&
+        inventory_.oldest_python() < python::kOldestPythonForShim) {
+      throw Error(
+          fmt::format("{} needs a DLL to be loaded first, and no package's code runs before "
+                      "it; that cannot be arranged for Python {}",
+                      module.label, inventory_.oldest_python().text()),
+          "move the module into a package, or set Requires-Python to 3.5 or later");
+    }
+    add_snippet(shim, python::make_shim(module.name));
   }
 
   /// Even a namespace package's `__init__.py`: a wheel that overwrites it removes the opening too.

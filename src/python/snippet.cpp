@@ -83,24 +83,14 @@ del {function}
 )";
 
 constexpr std::string_view kShim = R"(def _load_extension():
-    import {}os, sys
+    import importlib.util, os, sys
     path = os.path.join(os.path.dirname(os.path.dirname(__file__)), {})
-{}
-
-_load_extension()
-)";
-constexpr std::string_view kLoadWithImportlib =
-    R"(    spec = importlib.util.spec_from_file_location(__name__, path)
+    spec = importlib.util.spec_from_file_location(__name__, path)
     sys.modules[__name__] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-)";
-// Python 2 empties a module that leaves sys.modules, so the new one holds on to this one.
-constexpr std::string_view kLoadOnAnyPython = R"(    if sys.version_info[:2] < (3, 5):
-        name, shim = __name__, sys.modules.pop(__name__)
-        sys.modules[name] = module = __import__('imp').load_dynamic(name, path)
-        module.__shim__ = shim
-        return
-    import importlib.util
+
+
+_load_extension()
 )";
 
 /// Pure ASCII, so that it means the same under any coding line.
@@ -291,11 +281,8 @@ std::string make_snippet(const Loader& loader, std::size_t depth) {
   return code + fmt::format(kClosing, fmt::arg("function", function), fmt::arg("end", kEnd));
 }
 
-std::string make_shim(std::string_view file, Version oldest_python) {
-  const bool has_importlib = oldest_python >= Version{3, 5};
-  const std::string load =
-      std::string(has_importlib ? "" : kLoadOnAnyPython).append(kLoadWithImportlib);
-  return fmt::format(kShim, has_importlib ? "importlib.util, " : "", literal(file), load);
+std::string make_shim(std::string_view file) {
+  return fmt::format(kShim, literal(file));
 }
 
 std::string insert_snippet(std::string_view source, std::string_view snippet,

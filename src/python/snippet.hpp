@@ -59,7 +59,8 @@ std::string make_snippet(const Loader& loader, std::size_t depth);
 
 /// An `__init__.py` that takes the place of the extension module `file` in its parent folder, and
 /// hands over to it. It gives the snippet a home where the module has no package.
-std::string make_shim(std::string_view file, Version oldest_python);
+std::string make_shim(std::string_view file);
+constexpr Version kOldestPythonForShim{3, 5};
 
 /// Puts `snippet` in place of an earlier one, else of each placeholder if `at_placeholders`, else
 /// after the prologue. It takes the file's line ends, and the file's other bytes stay.
