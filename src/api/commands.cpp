@@ -5,6 +5,7 @@
 #include "api/set.hpp"
 #include "apply/folder_output.hpp"
 #include "apply/wheel_output.hpp"
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "plan/split.hpp"
 #include "run/temporary_prefix.hpp"

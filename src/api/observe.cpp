@@ -1,6 +1,7 @@
 #include "api/observe.hpp"
 
 #include "api/test.hpp"
+#include "base/codes.hpp"
 #include "base/error.hpp"
 
 namespace wheelrepair {

@@ -1,6 +1,7 @@
 #include "api/set.hpp"
 
 #include "api/analyse.hpp"
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "plan/project_files.hpp"
 #include "wheel/record.hpp"

@@ -1,6 +1,7 @@
 #include "api/test.hpp"
 
 #include "api/analyse.hpp"
+#include "base/codes.hpp"
 #include "base/error.hpp"
 
 namespace wheelrepair {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <ranges>
 
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "base/file_source.hpp"
 #include "base/paths.hpp"

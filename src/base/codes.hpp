@@ -1,23 +1,11 @@
 // Every finding's code, with its usual severity. docs/troubleshooting.md has their meanings.
+// No header includes this one, so a new code recompiles only the files that name codes.
 #pragma once
 
-#include "wheelrepair/wheelrepair.hpp"
+#include "base/code.hpp"
 
-namespace wheelrepair {
+namespace wheelrepair::codes {
 
-struct Code {
-  std::string_view name;
-  Severity severity = Severity::error;
-
-  [[nodiscard]] constexpr Code as(Severity other) const { return {name, other}; }
-  /// An error, or else a warning.
-  [[nodiscard]] constexpr Code error_if(bool condition) const {
-    return as(condition ? Severity::error : Severity::warning);
-  }
-  [[nodiscard]] constexpr bool is(const Code& other) const { return name == other.name; }
-};
-
-namespace codes {
 constexpr Code assumed_system{"assumed-system", Severity::warning};
 constexpr Code bad_file_name{"bad-file-name", Severity::error};
 constexpr Code bad_member_name{"bad-member-name", Severity::error};
@@ -102,6 +90,5 @@ constexpr Code wrong_architecture{"wrong-architecture", Severity::error};
 constexpr Code wrong_ordinal{"wrong-ordinal", Severity::error};
 constexpr Code wrong_python{"wrong-python", Severity::error};
 constexpr Code zip_rewritten{"zip-rewritten", Severity::note};
-}  // namespace codes
 
-}  // namespace wheelrepair
+}  // namespace wheelrepair::codes

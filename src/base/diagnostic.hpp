@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/codes.hpp"
+#include "base/code.hpp"
 #include "base/text.hpp"
 
 namespace wheelrepair {

@@ -2,6 +2,7 @@
 // cuDNN at its first convolution, although every import is met.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 #include "resolve/build_settings.hpp"
 

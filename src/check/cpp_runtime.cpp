@@ -1,5 +1,6 @@
 // Whether the wheel gets a C++ runtime that is new enough, and leaves one to its neighbours.
 #include "resolve/cpp_runtime.hpp"
+#include "base/codes.hpp"
 
 #include <fmt/format.h>
 #include "check/findings.hpp"

@@ -1,6 +1,7 @@
 // Imported names and ordinals that are not there.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

@@ -3,6 +3,7 @@
 
 #include <ranges>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 #include "check/gpu.hpp"
 #include "resolve/build_settings.hpp"

@@ -1,6 +1,7 @@
 // What pip, uv or PyPI would refuse, and a repair cannot mend.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

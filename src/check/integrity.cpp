@@ -1,4 +1,5 @@
 // Files that are not what RECORD or their signature says.
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "check/findings.hpp"

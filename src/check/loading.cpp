@@ -1,6 +1,7 @@
 // Binaries that are in the wheel, but that the loader would refuse or not find.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

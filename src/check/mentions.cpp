@@ -1,6 +1,7 @@
 // What a binary names in its data, or Python code in a call, and may open at run time.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 #include "resolve/alternatives.hpp"
 

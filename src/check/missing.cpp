@@ -1,6 +1,7 @@
 // DLLs that are not in the wheel and will not be.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

@@ -1,6 +1,7 @@
 // Extension modules that the wheel's Python would never import, because of their file names.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

@@ -1,5 +1,6 @@
 #include "check/namesakes.hpp"
 
+#include "base/codes.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "wheel/sbom.hpp"

@@ -1,6 +1,7 @@
 // What only back ends and plugins lack, in a wheel that loads without them.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

@@ -1,6 +1,7 @@
 // Options that had no effect, or were overruled.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

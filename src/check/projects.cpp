@@ -1,6 +1,7 @@
 // What the wheel leaves to other projects.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

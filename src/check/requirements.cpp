@@ -1,6 +1,7 @@
 // Whether pip can meet the wheel's requirements, and gets the DLLs that are left to them.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

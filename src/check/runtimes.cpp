@@ -1,6 +1,7 @@
 // DLLs that load, but should not be there, or not together.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

@@ -1,6 +1,7 @@
 // Doubts about the copies that a repair takes from this machine.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

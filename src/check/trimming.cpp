@@ -1,6 +1,7 @@
 // What `--drop`, `--slim` and `--require` would break, and where they have no effect.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 
 namespace wheelrepair {

@@ -1,6 +1,7 @@
 // Needs that a given machine does not meet, or that many would not.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/needs.hpp"
 
 namespace wheelrepair {

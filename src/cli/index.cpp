@@ -1,4 +1,5 @@
 #include "apply/publish.hpp"
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "report/package_index.hpp"

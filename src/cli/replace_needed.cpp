@@ -1,4 +1,5 @@
 #include "apply/replace_needed.hpp"
+#include "base/codes.hpp"
 
 #include "base/error.hpp"
 #include "base/limits.hpp"

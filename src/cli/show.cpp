@@ -1,3 +1,4 @@
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "report/gpu_report.hpp"

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "plan/draft.hpp"
 #include "plan/first_loads.hpp"

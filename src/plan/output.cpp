@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "plan/draft.hpp"
 #include "wheel/record.hpp"

@@ -1,3 +1,4 @@
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "pe/patched_source.hpp"

@@ -1,5 +1,6 @@
 // What the wheel says of the DLLs that it gains: the SBOM, and their licence texts.
 #include "locate/provenance.hpp"
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "plan/draft.hpp"

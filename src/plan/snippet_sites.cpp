@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/codes.hpp"
 #include "base/error.hpp"
 
 namespace wheelrepair {

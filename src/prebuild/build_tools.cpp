@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/codes.hpp"
 #include "base/parallel.hpp"
 #include "check/findings.hpp"
 #include "locate/releases.hpp"

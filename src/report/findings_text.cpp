@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "report/text.hpp"
 
 namespace wheelrepair {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "resolve/unreached.hpp"
 
 namespace wheelrepair {

@@ -2,6 +2,7 @@
 // the wheel's files wanted and never got, from crashes, and from loading again what was unloaded.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "check/findings.hpp"
 #include "run/explain.hpp"
 #include "run/loads.hpp"

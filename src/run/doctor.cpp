@@ -1,5 +1,6 @@
 #include "run/doctor.hpp"
 
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "run/explain.hpp"
 #include "run/temporary_prefix.hpp"

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <map>
+#include "base/codes.hpp"
 #include "base/paths.hpp"
 #include "wheel/binary_file.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "run/decoys.hpp"
 

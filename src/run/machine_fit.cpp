@@ -1,6 +1,7 @@
 // A wheel's needs against the machine at hand. What Windows lacks shows when the DLLs are loaded.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "run/doctor.hpp"
 #include "run/probe.hpp"
 

@@ -2,6 +2,7 @@
 // beside them. Windows reuses whichever DLL of a name was loaded first.
 #include <fmt/format.h>
 
+#include "base/codes.hpp"
 #include "base/paths.hpp"
 #include "check/findings.hpp"
 #include "resolve/cpp_runtime.hpp"

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/codes.hpp"
 #include "base/error.hpp"
 #include "catalog/embedded.hpp"
 #include "check/gpu.hpp"
