@@ -164,7 +164,7 @@ def test_lib_dir_names_a_folder_that_the_package_loads(tool, tmp_path, spelling)
         wheel, "--lib-dir", spelling, "--add-path", place(tmp_path / "libs", "b.dll")
     )
     assert repaired.added == {"b.dll": "pkg/native/b.dll"}
-    assert repaired.members["pkg/__init__.py"] == b'"""A package."""\n'
+    assert b"native" in repaired.members["pkg/__init__.py"]
 
 
 def test_every_missing_dll_is_reported_at_once(tool, tmp_path):

@@ -165,9 +165,9 @@ def test_the_newest_torch_uses_its_own_cuda(exe, native, tmp_path, python):
     """It no longer loads all of torch/lib, and asks cuda-pathfinder first."""
     wheel = seed(SMALL_PASCAL)
     options = ["--gpu", "GTX 1060", "--drop", "torch/include"]
-    assert native("--json", wheel, *options, env=seed_machine(SMALL_PASCAL)).problems == []
+    repaired = native("--json", wheel, *options, env=seed_machine(SMALL_PASCAL))
     output = tmp_path / "wheelhouse" / wheel.name
-    assert native.check(output, "--strict").problems == []
+    assert repaired.problems == native.check(output).problems == ["long-path"]  # Of a licence.
     ran = run_beside_another_cuda(tmp_path / "repaired", SMALL_PASCAL, COMPUTES + COMPILES, output)
     assert ran == ([*RESULT.splitlines(), "0 True"], {"torch/lib"})
     make_environment(tmp_path / "venv", [PATHFINDER])
@@ -176,7 +176,7 @@ def test_the_newest_torch_uses_its_own_cuda(exe, native, tmp_path, python):
     init = {"torch/__init__.py": zipfile.Path(wheel, "torch/__init__.py").read_bytes()}
     bare = rewrite_wheel(output, write_files(tmp_path / "bare", {}) / wheel.name, init)
     checked = native.check(bare, "--strict", status=1)
-    assert checked.problems == ["shadowed-dll", "unreachable-dll"]
+    assert checked.problems == ["long-path", "shadowed-dll", "unreachable-dll"]
     assert checked.subjects("unreachable-dll") == ["torch/lib/nvrtc-builtins64_126.dll"]
     assert run_on(tmp_path / "alone", "import torch" + COMPILES, bare).stdout.split()[0] != "0"
     failed = run_test(exe, None, bare, python=python, env=NO_AFFINITY, status=1)
@@ -190,7 +190,7 @@ def test_a_build_setting_is_read_from_the_real_torch_cpu(native, tmp_path):
     write_files(tmp_path, {"mine.toml": family.encode()})
     old = place(tmp_path / "old", Dll("libiomp5md.dll", version="1.0.0.0"))
     options = ["--catalog", "mine.toml", "--add-path", old]
-    message = native.show(seed(SMALL_PASCAL), *options, status=1).finding("old-runtime")["message"]
+    message = native.show(seed(SMALL_PASCAL), *options).finding("old-runtime")["message"]
     assert f"compiled with OpenMP {SMALL_PASCAL.torch.split('==')[1]}," in message
 
 

@@ -96,6 +96,7 @@ struct Family {
   std::string openmp;
   std::vector<PartRule> part_rules;
   bool looks_beside_itself = false;
+  Strings searched_for;
   Strings chosen_by;
 
   bool gives_way_to_copies = false;

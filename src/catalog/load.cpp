@@ -69,6 +69,7 @@ void read_family(Table& table, Catalog& catalog) {
       .keep_name = table.text("keep_name"),
       .openmp = table.text("openmp"),
       .looks_beside_itself = table.flag("finds_companions"),
+      .searched_for = table.strings("searched_for"),
       .chosen_by = table.strings("chosen_by"),
       .gives_way_to_copies = table.flag("yields"),
       .foreign_symbols = table.strings("foreign_symbols"),

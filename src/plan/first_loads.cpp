@@ -41,7 +41,10 @@ std::set<NodeId> find_unsettled_dlls(const Analysis& analysis,
     if (!node.is_a(BinaryFile::Kind::library) || !node.in_python || !path || loader.preloads(*path))
       continue;
     const Strings choosers = node.family != nullptr ? node.family->chosen_by : Strings();
-    if (loader.chooser_before(*path, choosers) != nullptr) {
+    const bool is_searched_for = node.family != nullptr && !node.needed_by.empty() &&
+                                 matches_any(node.family->searched_for, node.name);
+    if (loader.chooser_before(*path, choosers) != nullptr ||
+        (is_searched_for && !loader.is_surely_opened(*path))) {
       unsettled.insert(id);
     } else if (!analysis.layout.is_own_folder(folder_of(*path))) {
       // Windows promises no order among registered folders.

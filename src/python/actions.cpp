@@ -174,6 +174,8 @@ class Reader final : public Surroundings {
       const std::string path = item.kind == Item::Kind::text ? normal_path(item.text) : "*";
       if (const auto in_site = to_site_path(path, sources_)) {
         record(kind, item.with_text(*in_site));
+      } else if (kind == Action::Kind::registers && path.starts_with(kOutside)) {
+        record(kind, item);
       } else if (kind == Action::Kind::opens && !has(path, '/') && !has(path, '<')) {
         record(kind, item.with_text(has(path, '.') ? path : path + ".dll"), true);
       }

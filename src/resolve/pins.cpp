@@ -117,7 +117,12 @@ class Pinner {
       return release->toolkit && *release->toolkit < oldest;
     };
     if (!std::ranges::all_of(releases, is_too_old)) std::erase_if(releases, is_too_old);
-    if (!use.built) return releases.empty() ? "" : likeliest(releases, oldest).versions.text();
+    // A file's version that comes before every release is of another numbering, and says nothing.
+    const bool is_known =
+        use.built && (releases.empty() || !use.compiled.empty() ||
+                      known.releases.front().versions.overlaps(range_of(
+                          fmt::format("<={}.9999", use.built->first_numbers(1).text()))));
+    if (!is_known) return releases.empty() ? "" : likeliest(releases, oldest).versions.text();
     std::string same = "==" + use.built->text() + ".*";
     // If that release was never published, the next one serves what was built against it.
     for (const KnownRelease* release : releases) {

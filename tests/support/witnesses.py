@@ -87,7 +87,8 @@ def is_lacking(installation, findings):
             installation.archive.read(installation.member(finding["chain"][-2])), finding["subject"]
         )
     # Python 3.11 has these, and an older one that the wheel allows has not.
-    names = [f["subject"] for f in findings if not f["subject"].lower().startswith("vcruntime140")]
+    with_python = ("vcruntime140.dll", "vcruntime140_1.dll")
+    names = [f["subject"] for f in findings if f["subject"].lower() not in with_python]
     if len(names) < len(findings):
         metadata = installation.archive.read(installation.member("METADATA")).decode()
         assert "Requires-Python" not in metadata
