@@ -6,11 +6,16 @@ import tempfile
 from pathlib import Path
 
 from fixtures.cache import CONDA_PREFIX, cached, write_files
-from fixtures.dlls import Dll, fatbin
-from fixtures.source_build import CUDNN_9
+from fixtures.dlls import Dll
 from fixtures.wheels import make_wheel
 
 SIGNER = "wheelrepair test signer"
+ANY_PYTHON = "py3-none-win_amd64"
+OPENS = """import ctypes, os
+def value(**options):
+    path = os.path.join(os.path.dirname(__file__), 'lib', 'engine.dll')
+    return ctypes.CDLL(path, **options).value_engine()
+"""
 
 
 def inside(folder, *dlls):
@@ -41,11 +46,9 @@ def torch_wheel(folder, *dlls, cuda=None, extra=None):
     return make_wheel(folder / "dist", files | (extra or {}), "torch", "2.7.1")
 
 
-def cudnn_9(version):
-    """As the real one, it leaves its GPU code to its parts, and lacks Pascal from 9.11 on."""
-    targets = ["sm_50", "sm_60", "sm_70"] * (int(version.split(".")[1]) < 11) + ["sm_75", "sm_80"]
-    parts = [Dll(name, version=version, sections=fatbin(*targets)) for name in CUDNN_9]
-    return [Dll("cudnn64_9.dll", version=version), *parts]
+def ctypes_wheel(folder, *dlls, extra=None, tag=ANY_PYTHON, **options):
+    files = {"pkg/__init__.py": OPENS.encode()} | inside("pkg/lib", *dlls) | (extra or {})
+    return make_wheel(folder / "dist", files, tag=tag, **options)
 
 
 def mixed_bytes(size, seed=1):

@@ -2,22 +2,17 @@
 
 import json
 import re
-import subprocess
 import tomllib
 
 import pytest
 
-from fixtures.cache import CACHE, ROOT
+from fixtures.cache import ROOT
 from fixtures.dlls import Dll, fatbin
 from fixtures.source_build import CUDNN_8
+from support.gpu import containers, cudnn_8, nvidia, with_containers
 from support.making import mixed_bytes, place, torch_wheel
 
 KERNEL = ".version {}\n.target sm_{}\n.address_size 64\n.visible .entry kernel() {{ ret; }}\n"
-
-
-def nvidia(folder, program, *arguments):
-    command = [CACHE / "cuda/bin" / program, *arguments]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def real_fatbin(folder, cubins, ptx, *options):
@@ -120,15 +115,6 @@ def test_a_wheel_with_no_gpu_code(tool, tmp_path):
     assert tool.check(torch_wheel(tmp_path, Dll("a.dll")), "--gpu", "3.5").problems == [
         "gpu-no-code"
     ]
-
-
-def containers(*groups):
-    """A section's bytes, from pairs of a count and the targets of each."""
-    return b"".join(count * fatbin(*targets.split())[".nv_fatb"] for count, targets in groups)
-
-
-def with_containers(name, *groups, **more):
-    return Dll(name, sections={".nv_fatb": containers(*groups)}, **more)
 
 
 def support_of(outcome, *cards):
@@ -292,12 +278,6 @@ def test_gpu_takes_every_listed_card(native, tmp_path):
     wheel = torch_wheel(tmp_path, Dll("a.dll"))
     for capability, names in listed.items():
         assert f"GPU {capability}" in native("check", wheel, "--gpu", names).out
-
-
-def cudnn_8(folder, targets, value):
-    """As in the real one, the DLL that is imported has no GPU code."""
-    parts = [with_containers(name, (1, targets)) for name in CUDNN_8]
-    return place(folder, Dll("cudnn64_8.dll", value=value), "zlibwapi.dll", *parts)
 
 
 @pytest.fixture

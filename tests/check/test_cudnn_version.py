@@ -5,7 +5,8 @@ import email
 import pytest
 
 from fixtures.dlls import Dll, fatbin
-from support.making import cudnn_9, place, torch_wheel
+from support.gpu import cudnn_9
+from support.making import place, torch_wheel
 
 CARD = ["--gpu", "GTX 1060"]
 PROJECT = "nvidia-cudnn-cu12"

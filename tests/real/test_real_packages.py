@@ -3,26 +3,14 @@
 import pytest
 
 from fixtures.cache import CONDA_PREFIX
-from fixtures.conda_wheel import NUMPY_CHECK, NUMPY_RESULT, conda_wheel
+from fixtures.conda_wheel import NUMPY_CHECK, NUMPY_RESULT, PILLOW_CHECK, PILLOW_RESULT, conda_wheel
 from support.python import assert_cannot_load, computes
-
-PILLOW = """
-import io
-from PIL import Image, ImageFont, features
-image = Image.new("RGB", (16, 16), (200, 100, 50))
-for kind in ("PNG", "JPEG", "TIFF", "WEBP"):
-    file = io.BytesIO()
-    image.save(file, kind, compression="tiff_lzw")
-    print(kind, [round(value / 10) for value in Image.open(file).getpixel((8, 8))])
-print(features.check("freetype2"), features.check("littlecms2"))
-"""
-PILLOW_RESULT = [*(f"{kind} [20, 10, 5]" for kind in ("PNG", "JPEG", "TIFF", "WEBP")), "True True"]
 
 pytestmark = pytest.mark.wine
 
 
 @pytest.mark.parametrize(
-    ("package", "code"), [("numpy", NUMPY_CHECK), ("pillow", PILLOW)], ids=["numpy", "pillow"]
+    ("package", "code"), [("numpy", NUMPY_CHECK), ("pillow", PILLOW_CHECK)], ids=["numpy", "pillow"]
 )
 def test_unrepaired_it_fails(package, code):
     assert_cannot_load(code, conda_wheel(package))
@@ -44,5 +32,5 @@ def test_numpy_computes_with_mkl(tool):
 @pytest.mark.pipeline
 def test_pillow_encodes_and_decodes(tool):
     repaired = tool.repair(conda_wheel("pillow"), env={"CONDA_PREFIX": CONDA_PREFIX})
-    assert computes(PILLOW, repaired.wheel).splitlines() == PILLOW_RESULT
+    assert computes(PILLOW_CHECK, repaired.wheel).splitlines() == PILLOW_RESULT
     assert tool.check(repaired.wheel, "--strict").problems == []

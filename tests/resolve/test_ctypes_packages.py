@@ -6,23 +6,20 @@ from fixtures import odd_binaries as odd
 from fixtures.cache import write_files
 from fixtures.dlls import Dll
 from fixtures.wheels import make_wheel
-from support.making import inside, package_wheel, place, torch_wheel
+from support.making import (
+    ANY_PYTHON,
+    OPENS,
+    ctypes_wheel,
+    inside,
+    package_wheel,
+    place,
+    torch_wheel,
+)
 from support.proof import prove, run
 from support.python import VALUE, output_of
 
-ANY_PYTHON = "py3-none-win_amd64"
-OPENS = """import ctypes, os
-def value(**options):
-    path = os.path.join(os.path.dirname(__file__), 'lib', 'engine.dll')
-    return ctypes.CDLL(path, **options).value_engine()
-"""
 CALL = "import pkg; print(pkg.value())"
 ENGINE = Dll("engine.dll", ["b.dll"])
-
-
-def ctypes_wheel(folder, *dlls, extra=None, tag=ANY_PYTHON, **options):
-    files = {"pkg/__init__.py": OPENS.encode()} | inside("pkg/lib", *dlls) | (extra or {})
-    return make_wheel(folder / "dist", files, tag=tag, **options)
 
 
 def mentioning(name, text, imports=()):

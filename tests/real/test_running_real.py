@@ -4,10 +4,9 @@ import subprocess
 import zipfile
 
 import pytest
-from test_real_packages import PILLOW, PILLOW_RESULT
 
 from fixtures.cache import CACHE, CONDA_BIN, CONDA_PREFIX, ROOT, write_files
-from fixtures.conda_wheel import NUMPY_CHECK, NUMPY_RESULT, conda_wheel
+from fixtures.conda_wheel import NUMPY_CHECK, NUMPY_RESULT, PILLOW_CHECK, PILLOW_RESULT, conda_wheel
 from fixtures.dlls import Dll
 from fixtures.published import published
 from fixtures.torch_wheel import CUPTI, make_build_machine, make_torch_wheel
@@ -68,7 +67,7 @@ def assert_reading_found_every_load(shown, tested, wheel):
 
 @pytest.mark.parametrize(
     ("package", "code", "result"),
-    [("numpy", NUMPY_CHECK, NUMPY_RESULT), ("pillow", PILLOW, PILLOW_RESULT)],
+    [("numpy", NUMPY_CHECK, NUMPY_RESULT), ("pillow", PILLOW_CHECK, PILLOW_RESULT)],
     ids=["numpy", "pillow"],
 )
 def test_running_agrees_with_reading(exe, native, package, code, result):

@@ -1,14 +1,13 @@
 """Alternative back ends, libraries that are linked in, and modules under the wrong name."""
 
 import pytest
-from test_ctypes_packages import ctypes_wheel
-from test_gpu import cudnn_8, nvidia, with_containers
 
 from fixtures.dlls import Dll, fatbin
 from fixtures.published import published
 from fixtures.source_build import CUDNN_8
 from fixtures.wheels import make_wheel
-from support.making import inside, package_wheel, place, torch_wheel
+from support.gpu import cudnn_8, nvidia, with_containers
+from support.making import ctypes_wheel, inside, package_wheel, place, torch_wheel
 from support.proof import prove, run
 from support.python import VALUE
 

@@ -10,12 +10,12 @@ from collections import Counter
 import lief
 import pytest
 from packaging.requirements import Requirement
-from test_real_torch import COMPILES, COMPUTES, RESULT, run_beside_another_cuda, run_on
 
 from fixtures.cache import CACHE, ROOT
 from fixtures.published import link_tree, published
 from fixtures.real_torch import KEPLER, PASCAL, cuda_toolkit, seed, seed_machine
 from support.python import output_of
+from support.real_torch import COMPILES, COMPUTES, RESULT, run_beside_another_cuda, run_on
 from support.witnesses import Installation
 
 pytestmark = [pytest.mark.slow, pytest.mark.wine]

@@ -13,7 +13,8 @@ from fixtures.published import published
 from fixtures.real_torch import NEWEST_TORCH
 from fixtures.torch_wheel import make_toolkit
 from fixtures.wine import run_in_wine, to_windows
-from support.making import cudnn_9, place
+from support.gpu import cudnn_9
+from support.making import place
 
 CARD = ["check", "--gpu", "GTX 1060"]
 ARCHIVE = ("bin", "include", "lib/x64")

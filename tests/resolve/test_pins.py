@@ -8,7 +8,8 @@ import pytest
 
 from fixtures.dlls import Dll, fatbin
 from fixtures.wheels import make_wheel
-from support.making import cudnn_9, inside, package_wheel, place
+from support.gpu import cudnn_9
+from support.making import inside, package_wheel, place
 from support.proof import run
 from support.python import VALUE, output_of, unpack
 

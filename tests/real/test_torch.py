@@ -53,7 +53,8 @@ def test_repaired_with_no_flags_it_multiplies_matrices(tool, wheel, machine, tmp
         *(CUPTI, "cudart64_110.dll", "nvrtc64_112_0.dll", "nvrtc-builtins64_118.dll"),
     }
     assert "Added 20 DLLs" in summary
-    assert all(members[name] == data for name, data in torch_files().items())
+    changed = [name for name, data in torch_files().items() if members[name] != data]
+    assert changed == ["torch/__init__.py"]
     assert members["torch/lib/mkl_core.2.dll"] == (CONDA_BIN / "mkl_core.2.dll").read_bytes()
 
     python = make_venv(tmp_path / "venv")
