@@ -1,9 +1,7 @@
 """A folder repair that fails or is killed."""
 
-import itertools
 import shutil
 import signal
-import time
 
 import pytest
 
@@ -14,54 +12,18 @@ from fixtures.wheels import make_wheel
 from fixtures.wine import run_in_wine
 from support.faults import kill_at_rename, with_fault, with_faults
 from support.judges import read_tree
-from support.making import inside, place
+from support.making import inside
 from support.python import WINDOWS, uninstall, unpack
+from support.recovery import LAYOUTS, Case, StoredCase
+from support.samples import RELEASES, samples
 
-MODULE = Dll("m.pyd", ["a.dll"])
-PLAIN = {"pkg/__init__.py": b"version = 1\n"} | inside("pkg", MODULE)
-VERSIONS = ["native", pytest.param("release", marks=pytest.mark.heavy)]
-# Its files, whether it has a RECORD, the folder to name, and options.
-LAYOUTS = {
-    "plain": (PLAIN, True, "pkg", []),
-    "holds setup.py": (PLAIN | {"pkg/setup.py": b""}, True, "pkg", []),
-    "source tree": (PLAIN | {"pkg/setup.py": b""}, False, "pkg", []),
-    "source tree, -L": (PLAIN, False, "pkg", ["-L", "_libs"]),
-    "namespace": (
-        {f"ns/{n}": d for n, d in PLAIN.items()},
-        True,
-        "ns/pkg",
-        ["--namespace-pkg", "ns"],
-    ),
-    "top-level module": ({"pkg/__init__.py": b"", "m.pyd": MODULE.build()}, True, "pkg", []),
-}
+KILLED = pytest.mark.parametrize("killed", ["this build", *RELEASES])
 
 
-class Case:
-    def __init__(self, program, layout="plain"):
-        self.files, has_record, folder, options = LAYOUTS[layout]
-        self.wheel = make_wheel(program.folder, self.files) if has_record else None
-        self.site = program.folder / "site"
-        libs = place(program.folder / "libs", Dll("a.dll", ["b.dll"]), "b.dll")
-        self.arguments = [self.site / folder, "--add-path", libs, *options]
-        self.before = self.reset()
-        program(*self.arguments)
-        self.after = read_tree(self.site)
-        self.reset()
-
-    def reset(self):
-        shutil.rmtree(self.site, ignore_errors=True)
-        return read_tree(
-            unpack(self.site, self.wheel) if self.wheel else write_files(self.site, self.files)
-        )
-
-    def killed_at_each_rename(self, program):
-        for count in itertools.count(1):
-            self.reset()
-            if not with_fault(program, self.arguments, "rename", "signal=KILL", count):
-                assert count > 3
-                return
-            time.sleep(0.02)  # What follows gets a later time stamp.
-            yield count
+def case_of(native, killed, layout="plain"):
+    return (
+        StoredCase(native, layout, samples(killed)) if killed in RELEASES else Case(native, layout)
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,14 +54,12 @@ def test_running_again_finishes_it(native, calls):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("killed", VERSIONS)
-def test_every_layout_is_finished_after_a_kill_at_every_rename(request, native, killed, layout):
-    program = request.getfixturevalue(killed)
-    # The SBOM names the version that wrote it, and a journal is finished with the killed run's.
-    results = [Case(program, layout).after, (case := Case(native, layout)).after]
-    for _ in case.killed_at_each_rename(program):
+@KILLED
+def test_every_layout_is_finished_after_a_kill_at_every_rename(native, killed, layout):
+    case = case_of(native, killed, layout)
+    for _ in case.killed_at_each_rename():
         assert "journal-discarded" not in native("--json", *case.arguments).problems
-        assert read_tree(case.site) in results
+        assert read_tree(case.site) in (case.after, case.after_by_killed)
 
 
 def test_check_reports_an_unfinished_repair(native):
@@ -109,14 +69,14 @@ def test_check_reports_an_unfinished_repair(native):
 
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
-@pytest.mark.parametrize("killed", VERSIONS)
-def test_a_build_installed_after_the_kill_stays(request, native, tmp_path, killed, version):
-    case = Case(native)
+@KILLED
+def test_a_build_installed_after_the_kill_stays(native, tmp_path, killed, version):
+    case = case_of(native, killed)
     files = {"pkg/__init__.py": b"version = 2\n"} | inside("pkg", Dll("m.pyd", ["a.dll"], value=2))
     newer = make_wheel(tmp_path / "newer", files, version=version)
     expected = unpack(tmp_path / "expected", newer)
     native(expected / "pkg", *case.arguments[1:])
-    for count in case.killed_at_each_rename(request.getfixturevalue(killed)):
+    for count in case.killed_at_each_rename():
         shutil.rmtree(case.site / "pkg-1.0.dist-info")
         unpack(case.site, newer)
         problems = native("--json", *case.arguments).problems
@@ -128,16 +88,16 @@ def test_the_repaired_wheel_installed_after_the_kill_keeps_its_dlls(native, tmp_
     """Its files equal those that the killed run had placed."""
     case = Case(native)
     repaired = native.repair(case.wheel, *case.arguments[1:]).wheel
-    for _ in case.killed_at_each_rename(native):
+    for _ in case.killed_at_each_rename():
         unpack(case.site, repaired)
         native(case.site / "pkg")
         assert read_tree(case.site) == read_tree(unpack(tmp_path / "expected", repaired))
 
 
-@pytest.mark.parametrize("killed", VERSIONS)
-def test_an_edit_in_a_source_tree_stays(request, native, killed):
-    case = Case(native, "source tree")
-    for _ in case.killed_at_each_rename(request.getfixturevalue(killed)):
+@KILLED
+def test_an_edit_in_a_source_tree_stays(native, killed):
+    case = case_of(native, killed, "source tree")
+    for _ in case.killed_at_each_rename():
         (case.site / "pkg/__init__.py").write_bytes(b"edited = 1\n")
         native(*case.arguments)
         edited = case.after["pkg/__init__.py"].replace(b"version = 1", b"edited = 1")

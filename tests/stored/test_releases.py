@@ -1,4 +1,7 @@
-"""What was written against version 0.1.0, or written by it, keeps working."""
+"""What a release wrote, and what was written against it, keeps working.
+
+Its journals are finished in apply/test_recovery.py.
+"""
 
 import json
 import re
@@ -6,44 +9,112 @@ import subprocess
 
 import pytest
 
-from fixtures.cache import CACHE, CONDA_PREFIX, ROOT, write_files
-from fixtures.conda_wheel import conda_wheel
-from fixtures.dlls import Dll, fatbin
-from fixtures.released import released
-from fixtures.torch_wheel import make_build_machine, make_torch_wheel
-from support.making import package_wheel, simple_case
-from support.python import unpack
-from support.random_graphs import random_case
+from fixtures.cache import CACHE, ROOT, write_files
+from support.judges import read_sound_wheel, read_tree
+from support.making import package_wheel, place
+from support.python import computes, uv_install
+from support.recovery import copy_exactly
+from support.samples import RANDOM_WHEELS, RELEASES, answer, options_of, samples
 
-COMMANDS = ("repair", "show", "why", "check", "doctor", "needed", "replace-needed")
+EACH_RELEASE = pytest.mark.parametrize("release", RELEASES)
 
 
-def assert_needs_nothing(native, wheel, *options, env=None):
-    assert set(native.check(wheel).problems) <= {"unanalysed-dll"}
-    assert not native("--json", wheel, "-w", "again", *options, env=env).json["changed"]
+def each(pattern):
+    """The samples of this kind, of all the releases that have it."""
+    found = {
+        f"{release}/{path.name}": path
+        for release in RELEASES
+        for path in sorted(samples(release).glob(pattern))
+    }
+    assert found
+    return pytest.mark.parametrize("sample", found.values(), ids=found)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_its_random_wheels_need_no_second_repair(native, release, tmp_path, seed):
-    wheel, options, _, _ = random_case(tmp_path, seed)
-    assert_needs_nothing(native, release.repair(wheel, *options).wheel, *options)
+def enter(program, sample, folder):
+    """Moves the program to a copy of the sample."""
+    program.folder = copy_exactly(sample, folder / sample.name)
+    return program.folder
 
 
-@pytest.mark.parametrize("package", ["torch", "numpy", "pillow"])
-def test_its_real_wheels_need_no_second_repair(native, release, tmp_path, package):
-    machine = make_build_machine(tmp_path) if package == "torch" else {"CONDA_PREFIX": CONDA_PREFIX}
-    wheel = make_torch_wheel(tmp_path / "dist") if package == "torch" else conda_wheel(package)
-    release(wheel, "--compression-level", "0", env=machine)
-    assert_needs_nothing(native, tmp_path / "wheelhouse" / wheel.name, env=machine)
+def read_json(path):
+    return json.loads(path.read_text())
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_its_options_are_still_there(native, release, command):
-    def options(program):
-        return set(re.findall(r"(?<![\w-])--?[a-zA-Z][a-z-]*", program(command, "--help").out))
+def test_each_release_in_the_changelog_is_stored():
+    changelog = (ROOT / "CHANGELOG.md").read_text()
+    assert sorted(re.findall(r"^## ([\d.]+)$", changelog, re.MULTILINE)) == RELEASES
 
-    assert len(options(release)) > 5
-    assert options(release) <= options(native)
+
+@EACH_RELEASE
+def test_its_random_wheels_need_no_second_repair(native, tmp_path, release):
+    for seed in range(RANDOM_WHEELS):
+        folder = enter(native, samples(release) / f"random/{seed}", tmp_path)
+        (wheel,), case = folder.glob("wheelhouse/*"), read_json(folder / "case.json")
+        assert set(native.check(wheel).problems) <= {"unanalysed-dll"}
+        assert not native("--json", wheel, "-w", "again", *case["options"]).json["changed"]
+
+
+def components(wheels):
+    files = {name: data for wheel in wheels for name, data in read_sound_wheel(wheel).items()}
+    boms = [json.loads(data) for name, data in files.items() if name.endswith(".cdx.json")]
+    return {component["name"] for bom in boms for component in bom["components"]}
+
+
+@pytest.mark.wine
+@each("wheels/*")
+def test_its_wheels_pass_and_take_a_further_repair(native, tmp_path, sample):
+    folder = enter(native, sample, tmp_path)
+    old, beside = sorted(folder.glob("wheelhouse/*")), list(folder.glob("beside/*"))
+    native("check", "--strict", *old, *beside)
+    more = place(folder / "more", "more.dll")
+    native(*old, "--add-path", more, "--include", "more.dll", "-w", "again")
+    new, case = sorted(folder.glob("again/*")), read_json(folder / "case.json")
+    assert components(new) == components(old) | {"more.dll"}
+    assert computes(case["code"], *new, *beside) == case["prints"]
+
+
+@each("catalog")
+def test_its_catalog_is_read_as_a_users(native, tmp_path, sample):
+    """Those files use every key that it knew."""
+    # A toolkit cannot be declared twice.
+    files = {f.name: f.read_bytes().replace(b'\nid = "', b'\nid = "old') for f in sample.iterdir()}
+    write_files(tmp_path, files)
+    options = [word for name in sorted(files) for word in ("--catalog", name)]
+    wheel = next(sample.parent.glob("wheels/plain/wheelhouse/*"))
+    assert native.check(wheel, *options).problems == []
+
+
+@each("index")
+def test_its_options_file_and_its_list_of_excluded_dlls(native, tmp_path, sample):
+    folder = enter(native, sample, tmp_path)
+    (old,) = folder.glob("configured/*")
+    expected = read_sound_wheel(old)
+    assert any(name.endswith(".dist-info/WHEELREPAIR") for name in expected)
+    (folder / "pyproject.toml").rename(folder / "options.toml")
+    assert native.check(old).dll("b.dll")["origin"] == "excluded"
+    old.unlink()
+    native("dist/*.whl", "--config", "options.toml")
+    assert read_sound_wheel(old).keys() == expected.keys()
+
+
+@each("index")
+def test_its_index_takes_a_further_wheel(native, tmp_path, sample):
+    folder = enter(native, sample, tmp_path)
+    before = read_tree(folder / "site/simple/pkg")
+    native("index", package_wheel(tmp_path, name="other"), "-w", "site")
+    assert read_tree(folder / "site/simple/pkg") == before
+    page = (folder / "site/index.html").read_text()
+    assert ("pkg==1.0+cu118.kepler" in page, "b.dll" in page, "other==1.0" in page) == (True,) * 3
+    done = uv_install(tmp_path / "env", "--find-links", folder / "site/simple/pkg", "pkg")
+    assert done.returncode == 0, done.stderr
+
+
+@EACH_RELEASE
+def test_its_options_are_still_there(native, release):
+    old = read_json(samples(release) / "options.json")
+    assert len(old) >= 7
+    for command, options in old.items():
+        assert set(options) <= set(options_of(native, command))
 
 
 def assert_holds(new, old, where):
@@ -63,40 +134,22 @@ def assert_holds(new, old, where):
         assert new == old, where
 
 
-def test_its_exit_codes_and_json(native, release, tmp_path):
-    wheel, libs = simple_case(tmp_path)
-    gpu = package_wheel(tmp_path, Dll("m.pyd", sections=fatbin("sm_50")), name="gpu")
-    site = unpack(tmp_path / "site", wheel)
-    search = ["--add-path", libs]
-    for arguments in [
-        ["repair", wheel],
-        ["repair", wheel, *search],
-        ["repair", wheel, "--force"],
-        ["repair", "absent.whl"],
-        ["repair", wheel, "--with-mangle"],
-        ["show", wheel, *search],
-        ["show", wheel, gpu],
-        ["why", "b", wheel, *search],
-        ["why", "other", wheel],
-        ["check", wheel],
-        ["check", site / "pkg", "--exclude", "a.dll", "--strict"],
-        ["check", gpu, "--gpu", "3.5", "--windows", "7"],
-        ["doctor", site / "pkg"],
-        ["needed", libs / "a.dll"],
-        ["replace-needed", "-change", "x.dll", "y.dll", libs / "a.dll"],
-    ]:
-        old = release(*arguments, "--json", status=None)
-        new = native(*arguments, "--json", status=old.status)
-        assert_holds(json.loads(new.out or "{}"), json.loads(old.out or "{}"), arguments[0])
+@each("answers")
+def test_its_exit_codes_and_json(native, tmp_path, sample):
+    for arguments, status, old in read_json(enter(native, sample, tmp_path) / "answers.json"):
+        new_status, new = answer(native, arguments)
+        assert new_status == status, arguments
+        assert_holds(new, old, arguments[0])
 
 
-@pytest.mark.heavy
-def test_a_program_written_against_its_header(tmp_path):
+@pytest.mark.packaging
+@EACH_RELEASE
+def test_a_program_written_against_its_header(native, tmp_path, release):
     """It names every field, in the old order and with the old type."""
-    old = (released() / "source/include/wheelrepair/wheelrepair.hpp").read_text()
+    old = (samples(release) / "wheelrepair.hpp").read_text()
     lines = ["#include <wheelrepair/wheelrepair.hpp>", "using namespace wheelrepair;"]
     for struct, body in re.findall(r"^struct (\w+) \{(.*?)^\};", old, re.MULTILINE | re.DOTALL):
-        fields = re.findall(r"^  ([\w:<>]+) (\w+)[ ;]", body, re.MULTILINE)
+        fields = re.findall(r"^  ((?:[\w:<>]|, )+) (\w+)[ ;]", body, re.MULTILINE)
         lines.append(f"{struct} a{struct}{{{', '.join(f'{kind}()' for kind, _ in fields)}}};")
         lines += [f"{kind}* {struct}_{name} = &a{struct}.{name};" for kind, name in fields]
     assert len(lines) > 40
@@ -117,7 +170,7 @@ def test_a_program_written_against_its_header(tmp_path):
         "-std=c++20",
         f"-I{ROOT}/include",
         "old.cpp",
-        ROOT / "build/release/libwheelrepair.a",
+        native.path.with_name("libwheelrepair.a"),
     ]
     subprocess.run([*command, *libraries], cwd=tmp_path, check=True)
     subprocess.run([tmp_path / "a.out"], cwd=tmp_path, check=True)
