@@ -30,7 +30,8 @@ void LoaderModel::add(const python::Action& action) {
   if (!action.on_import_of || action.by_name) return;
   own_code_[*action.on_import_of].push_back(action);
   if (action.kind == opens && action.is_listed) listed_.insert(action.path);
-  searches_elsewhere_ |= action.kind == registers && action.path.find_first_of("*<") == 0;  // Unknown, or outside.
+  searches_elsewhere_ |=
+      action.kind == registers && action.path.find_first_of("*<") == 0;  // Unknown, or outside.
 }
 
 Strings LoaderModel::preferred_folders(std::string_view importer_folder) const {

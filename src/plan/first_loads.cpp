@@ -28,6 +28,23 @@ std::set<NodeId> find_asked_for(const Graph& graph) {
   return asked;
 }
 
+bool is_unsettled(const Analysis& analysis, const LoaderModel& loader, const Node& node,
+                  std::string_view path, bool is_asked_for) {
+  const Strings choosers = node.family != nullptr ? node.family->chosen_by : Strings();
+  if (loader.chooser_before(path, choosers) != nullptr) return true;
+  if (loader.is_surely_opened(path)) return false;
+  if (node.family != nullptr && !node.needed_by.empty() &&
+      matches_any(node.family->searched_for, node.name))
+    return true;
+  if (analysis.layout.is_own_folder(folder_of(path))) {
+    return is_asked_for && !analysis.is_dead_weight(path) &&
+           !matches_any(analysis.catalog->processor_variants, node.name);
+  }
+  // Windows promises no order among registered folders.
+  return !choosers.empty() && loader.searches_elsewhere() &&
+         (node.added() != nullptr || !node.needed_by.empty());
+}
+
 }  // namespace
 
 std::set<NodeId> find_unsettled_dlls(const Analysis& analysis,
@@ -40,22 +57,7 @@ std::set<NodeId> find_unsettled_dlls(const Analysis& analysis,
     const std::optional<std::string_view> path = site_path(decisions[id].member);
     if (!node.is_a(BinaryFile::Kind::library) || !node.in_python || !path || loader.preloads(*path))
       continue;
-    const Strings choosers = node.family != nullptr ? node.family->chosen_by : Strings();
-    const bool is_searched_for = node.family != nullptr && !node.needed_by.empty() &&
-                                 matches_any(node.family->searched_for, node.name);
-    if (loader.chooser_before(*path, choosers) != nullptr ||
-        (is_searched_for && !loader.is_surely_opened(*path))) {
-      unsettled.insert(id);
-    } else if (!analysis.layout.is_own_folder(folder_of(*path))) {
-      // Windows promises no order among registered folders.
-      if (!choosers.empty() && loader.searches_elsewhere() && !loader.is_surely_opened(*path) &&
-          (node.added() != nullptr || !node.needed_by.empty()))
-        unsettled.insert(id);
-    } else if (asked.contains(id) && !loader.is_surely_opened(*path) &&
-               !analysis.is_dead_weight(*path) &&
-               !matches_any(analysis.catalog->processor_variants, node.name)) {
-      unsettled.insert(id);
-    }
+    if (is_unsettled(analysis, loader, node, *path, asked.contains(id))) unsettled.insert(id);
   }
   return unsettled;
 }

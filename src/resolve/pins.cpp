@@ -120,8 +120,8 @@ class Pinner {
     // A file's version that comes before every release is of another numbering, and says nothing.
     const bool is_known =
         use.built && (releases.empty() || !use.compiled.empty() ||
-                      known.releases.front().versions.overlaps(range_of(
-                          fmt::format("<={}.9999", use.built->first_numbers(1).text()))));
+                      known.releases.front().versions.overlaps(
+                          range_of(fmt::format("<={}.9999", use.built->first_numbers(1).text()))));
     if (!is_known) return releases.empty() ? "" : likeliest(releases, oldest).versions.text();
     std::string same = "==" + use.built->text() + ".*";
     // If that release was never published, the next one serves what was built against it.

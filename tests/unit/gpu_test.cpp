@@ -18,8 +18,9 @@ std::string capabilities_in(const Strings& values) {
 TEST_CASE("--gpu takes every spelling") {
   CHECK(capabilities_in({"3.5", "sm_35", "35", "Kepler", "compute_35", "35-real"}) == "3.5");
   CHECK(capabilities_in({"5.0;6.1+PTX 9.0a", "sm_120", "5.2(5.0)"}) == "5.0 6.1 9.0 12.0 5.2");
+  CHECK(capabilities_in({"3", "12"}) == "3.0 12.0");
   for (const char* value :
-       {"", "-", "3", "fast", "3.5.1", "0.0", "GTX", "Ti", "GTX 580", "580", "Black"})
+       {"", "-", "0", "fast", "3.5.1", "0.0", "GTX", "Ti", "GTX 580", "580", "Black"})
     CHECK_THROWS_AS(parse_gpus(catalog(), {value}), UsageError);
 }
 

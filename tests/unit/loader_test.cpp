@@ -26,7 +26,9 @@ TEST_CASE("an import needs its folder registered, and a delay import its DLL loa
 }
 
 TEST_CASE("a package loads its folder in NTFS's order, where _ follows the letters") {
-  const LoaderModel model({true, "torch/lib"});
+  LoaderModel model({true, "torch/lib"});
+  for (const char* path : {"torch/lib/a_b.dll", "torch/lib/ab.dll"})
+    model.add(python::Action{.path = path, .on_import_of = "torch", .is_listed = true});
   const auto hidden = [&](std::string_view importer, std::string_view dll) {
     return model.obstacle({.importer = importer, .dll = dll, .load_flags = 0x800});
   };
