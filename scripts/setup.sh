@@ -9,36 +9,55 @@ die() {
   exit 1
 }
 
-apt_install() {
-  local missing=() package sudo=()
-  command -v dpkg-query >/dev/null || die "./dev needs Debian; see docs/building.md for other systems"
+# alone NAME COMMAND...: waits for any other ./dev that is at the same thing.
+alone() {
+  mkdir -p "$cache"
+  (
+    flock 9
+    "${@:2}" 9>&-
+  ) 9>"$cache/$1.lock"
+}
+
+not_installed() {
+  local package
   for package; do
-    [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || echo "$package"
   done
-  [ ${#missing[@]} -gt 0 ] || return 0
+}
+
+apt_get() {
+  local sudo=()
+  [ -n "$(not_installed "$@")" ] || return 0
   [ "$(id -u)" = 0 ] || sudo=(sudo)
-  echo "Installing ${missing[*]}" >&2
+  echo "Installing $*" >&2
   "${sudo[@]}" apt-get update -qq
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+}
+
+apt_install() {
+  command -v dpkg-query >/dev/null || die "./dev needs Debian; see docs/building.md for other systems"
+  [ -z "$(not_installed "$@")" ] || alone apt apt_get "$@"
+}
+
+make_if_stale() {
+  local folder=$cache/$1 recipe=$2
+  [ "$(cat "$folder/.recipe" 2>/dev/null)" != "$recipe" ] || return 0
+  echo "Setting up $folder" >&2
+  rm -rf "$folder"
+  "${@:3}"
+  echo "$recipe" >"$folder/.recipe"
 }
 
 # once NAME RECIPE COMMAND...: makes $cache/NAME anew whenever RECIPE has changed.
 once() {
-  local folder=$cache/$1 recipe=$2
-  shift 2
-  [ "$(cat "$folder/.recipe" 2>/dev/null)" != "$recipe" ] || return 0
-  echo "Setting up $folder" >&2
-  rm -rf "$folder"
-  mkdir -p "$cache"
-  "$@"
-  echo "$recipe" >"$folder/.recipe"
+  alone "$1" make_if_stale "$@"
 }
 
 conda_create() {
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
     die "micromamba, mamba or conda is needed: the libraries come from conda-forge"
-  CONDA_OVERRIDE_WIN=10 "$conda" create --yes --quiet --override-channels --channel conda-forge "$@" >&2
+  alone conda env CONDA_OVERRIDE_WIN=10 "$conda" create --yes --quiet --override-channels --channel conda-forge "$@" >&2
 }
 
 # conda_env NAME PLATFORM PACKAGE...
@@ -79,6 +98,16 @@ need_mingw() {
   cp /usr/share/doc/gcc-mingw-w64-base/copyright "$cache/mingw/licenses/gcc-runtime.txt"
 }
 
+need_cpp_linters() {
+  apt_install clang-19
+  # Unlike Debian's, this clang-tidy does not walk the standard headers, which halves its time.
+  conda_env tidy linux-64 clang-tools=22.1.0 clang-22
+}
+
+need_sanitizers() {
+  apt_install clang-19 libclang-rt-19-dev
+}
+
 need_wine() {
   apt_install wine wine64
 }
@@ -90,9 +119,7 @@ need_quick_tools() {
   conda_env cuda linux-64 cuda-nvcc-tools=13.2.51 cuda-cuobjdump=13.2.51
 }
 
-need_test_tools() {
-  need_quick_tools
-  need_mingw
+need_wine_tools() {
   need_wine
   conda_env win64-py39 win-64 python=3.9
   conda_env win64-py37 win-64 python=3.7

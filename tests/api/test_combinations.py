@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from fixtures.cache import write_files
 from fixtures.wine import run_in_wine
-from support.combinations import OF_CHECK, OPTIONS, draw
+from support.combinations import BATCH, OF_CHECK, OPTIONS, draw
 from support.judges import read_sound_wheel, read_tree
 from support.program import CODES
 from support.python import WINDOWS, output_of, run_installed, uv_install
@@ -65,6 +66,7 @@ def assert_show_predicts(native, case, repaired):
 
 def repair_combination(native, tmp_path, seed):
     """The case, its results and its installed outputs; the last is None if it is refused."""
+    native.folder = tmp_path = write_files(tmp_path / str(seed), {})
     case = draw(tmp_path, seed)
     options = [*case.search, *flat(case.options)]
     print(*case.wheels, *options)
@@ -95,19 +97,21 @@ def repair_combination(native, tmp_path, seed):
 
 
 @pytest.mark.heavy
-def test_a_combination_keeps_the_promises(native, tmp_path, combination_seed):
-    repair_combination(native, tmp_path, combination_seed)
+def test_combinations_keep_the_promises_and_most_are_repaired(native, tmp_path, seed_batch):
+    seeds = range(seed_batch * BATCH, (seed_batch + 1) * BATCH)
+    sites = [repair_combination(native, tmp_path, seed)[2] for seed in seeds]
+    # A fifth are rightly refused, but a program that refused all would keep every promise.
+    assert sites.count(None) < BATCH / 2
 
 
 @pytest.mark.wine
 def test_a_combination_computes(native, tmp_path, sample_seed):
     # The first that is not refused, of seeds that the test above does not try.
     for seed in range(10**6 + 10 * sample_seed, 10**6 + 10 * sample_seed + 10):
-        native.folder = tmp_path / str(seed)
-        native.folder.mkdir()
-        case, repaired, site = repair_combination(native, native.folder, seed)
+        case, repaired, site = repair_combination(native, tmp_path, seed)
         if site:
             break
+    assert site
     assert output_of(run_installed(case.code, site)) == case.prints
     if "program-cannot-start" not in json.dumps(repaired):
         for program in site.rglob("t.exe"):

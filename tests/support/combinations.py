@@ -1,4 +1,4 @@
-"""Seeded sets of small wheels, each with two or three options of `repair`."""
+"""Seeded sets of small wheels, each with two to five options of `repair`."""
 
 import functools
 import random
@@ -15,6 +15,7 @@ CUDART = "cudart64_110.dll"
 MSVCP = "msvcp140.dll"
 RUNTIME_PROJECT = "nvidia-cuda-runtime-cu11"
 NAMES = ["d0.dll", "d1.dll", "d2.dll", "d3.dll", CUDART, MSVCP]
+BATCH = 25  # The seeds of one test.
 GRAPHS = 12  # Linking takes far longer than repairing, so the seeds share these.
 
 # Each entry holds alternatives. "{top}" is the package's name.
@@ -116,7 +117,7 @@ class Combination:
 def draw_options(chance, top, loads_lib):
     """`--lib-dir` states a fact, so it is drawn only where that is true."""
     possible = [entry for entry in OPTIONS if loads_lib or entry[0][0] != "--lib-dir"]
-    drawn = [chance.choice(entry) for entry in chance.sample(possible, chance.randint(2, 3))]
+    drawn = [chance.choice(entry) for entry in chance.sample(possible, chance.randint(2, 5))]
     return [[word.format(top=top) for word in option] for option in drawn]
 
 
