@@ -19,10 +19,12 @@ endif()
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/fetch.cmake)
+wheelrepair_fetch_if_missing()
 wheelrepair_find_libraries()
-wheelrepair_find(CLI11 HEADER CLI/CLI.hpp)
-wheelrepair_find(json HEADER nlohmann/json.hpp)
-wheelrepair_find(toml HEADER toml++/toml.h)
+wheelrepair_find(CLI11)
+wheelrepair_find(json)
+wheelrepair_find(toml)
 include(cmake/embed.cmake)
 
 if(MSVC)
@@ -72,7 +74,7 @@ endforeach()
 if(NOT MSVC)
   # Optimising CLI11 fully takes longer than anything else in the build. With -O0, the linker would
   # give the whole program this file's slow copies of std::string's functions.
-  set_source_files_properties(src/cli/parser.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  set_source_files_properties(src/cli/parser.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
 endif()
 
 wheelrepair_embed(${PROJECT_BINARY_DIR}/embedded.cpp data)
@@ -96,15 +98,20 @@ add_executable(wheelrepair_program ${program_sources})
 set_target_properties(wheelrepair_program PROPERTIES OUTPUT_NAME wheelrepair INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_libraries(wheelrepair_program PRIVATE wheelrepair_internals wheelrepair::CLI11 wheelrepair::json wheelrepair::toml)
 set_target_properties(wheelrepair wheelrepair_program PROPERTIES UNITY_BUILD_MODE GROUP)
+# These folders read no bytes in bulk and have no fuzzer, so optimising them less only saves time.
+set(deciding_folders api check cli gpu loader locate plan prebuild report run)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
-  # These folders read no bytes in bulk and have no fuzzer. Unoptimised, they compile in 40% of the time.
-  foreach(folder api apply check cli gpu loader locate plan prebuild report resolve run)
-    set_source_files_properties(
-      ${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair.dir/Unity/unity_${folder}_cxx.cxx
-      ${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair_program.dir/Unity/unity_${folder}_cxx.cxx
-      PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=fuzzer-no-link")
-  endforeach()
+  list(APPEND deciding_folders apply resolve)
+  set(less_optimised -O0 -fno-sanitize=fuzzer-no-link)
+elseif(NOT MSVC)
+  set(less_optimised $<$<CONFIG:Release>:-O1>)
 endif()
+foreach(folder IN LISTS deciding_folders)
+  set_source_files_properties(
+    ${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair.dir/Unity/unity_${folder}_cxx.cxx
+    ${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair_program.dir/Unity/unity_${folder}_cxx.cxx
+    PROPERTIES COMPILE_OPTIONS "${less_optimised}")
+endforeach()
 if(MINGW)
   target_link_options(wheelrepair_program PRIVATE -municode -s -Wl,--no-insert-timestamp)
 endif()
