@@ -11,26 +11,7 @@ permissions:
 
 jobs:
   build:
-    runs-on: ubuntu-latest
-    container:
-      image: debian:12
-      options: --security-opt seccomp=unconfined # Wine and TSan switch off address randomisation.
-    timeout-minutes: 120
-    steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0 # The tests build the last release.
-      - uses: mamba-org/setup-micromamba@v2
-        with:
-          init-shell: none
-      - run: .ci/run
-      - name: The tag names the version that was built
-        run: ls "dist/wheelrepair-${GITHUB_REF_NAME#v}-py3-none-win_amd64.whl"
-      - uses: actions/upload-artifact@v4
-        with:
-          name: dist
-          path: dist/
+    uses: ./.github/workflows/ci.yml
 
   attach:
     needs: build
@@ -38,10 +19,12 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: dist
           path: dist/
+      - name: The tag names the version that was built
+        run: ls "dist/wheelrepair-${GITHUB_REF_NAME#v}-py3-none-win_amd64.whl"
       - run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
@@ -54,7 +37,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: dist
           path: dist/

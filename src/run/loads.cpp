@@ -91,10 +91,25 @@ class Attribution {
       }
       follow(id, files_[id].wants);
     }
+    for (ImageId id = 0; id < files_.size(); ++id) {
+      if (!is_decoy_in_wait(id)) continue;
+      files_[id].is_for_wheel = true;
+      files_[id].wanted_by.reset();
+      files_[id].wanted_by_python = "another package";
+    }
     return std::move(files_);
   }
 
  private:
+  /// Whoever loaded it, the wheel gets it as soon as it asks for that name, as for NVRTC's.
+  [[nodiscard]] bool is_decoy_in_wait(ImageId id) const {
+    const LoadedFile& file = files_[id];
+    return file.is_decoy && !file.is_for_wheel && files_.find(file.name, id) == id &&
+           std::ranges::any_of(files_, [&](const LoadedFile& other) {
+             return other.process == file.process && other.owner == Owner::wheel;
+           });
+  }
+
   void find_hooks() {
     const auto known = std::ranges::find_if(run_.images, [](const Watched::Image& image) {
       return iequals(file_name(image.path), kKnownLoad);

@@ -1,35 +1,18 @@
 """What only wheelrepair.exe has to do."""
 
-import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
-import filelock
 import pytest
 
-from fixtures.cache import CACHE, ROOT, write_files
+from fixtures.cache import write_files
 from fixtures.clean_python import clean_python
-from fixtures.conda_wheel import conda_wheel
 from fixtures.dlls import Dll
 from fixtures.wine import WINE, run_in_wine, to_windows, wine_environment
 from support.judges import needs_of, read_sound_wheel
 from support.making import mixed_bytes, package_wheel, place, simple_case
 from support.python import WINDOWS, output_of
-
-
-def test_the_script_that_proves_a_native_build(exe, tmp_path):
-    libraries = write_files(tmp_path / "libraries", {})
-    shutil.copytree(Path(filelock.__file__).parent, libraries / "filelock")
-    environment = WINDOWS | {
-        "PYTHONPATH": [ROOT, libraries],
-        "WHEELREPAIR_CACHE": CACHE,
-        "TEMP": tmp_path,
-    }
-    conda_wheel("numpy")  # Windows and Linux do not see each other's locks on the cache.
-    command = [clean_python(), "-B", "-m", "fixtures.prove_on_windows", exe.path]
-    assert output_of(run_in_wine(command, environment, tmp_path)).endswith("wheel computes.")
 
 
 def test_it_imports_only_windows_own_dlls(exe):

@@ -47,6 +47,7 @@ def test_deciding_names_no_vendor():
     }
     assert named == {
         ("load.cpp", "cuda"),
+        ("load.cpp", "nvidia_projects"),
         ("layout.cpp", "torch/lib"),
         ("installed_project.cpp", "(site-packages/torch)"),
         ("metadata.cpp", "torch-2.7.1-cp311-cp311-win_amd64.whl"),

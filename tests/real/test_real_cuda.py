@@ -13,9 +13,9 @@ from packaging.requirements import Requirement
 
 from fixtures.cache import CACHE, ROOT
 from fixtures.published import link_tree, published
-from fixtures.real_torch import KEPLER, PASCAL, cuda_toolkit, seed, seed_machine
+from fixtures.real_torch import COMPUTES, KEPLER, PASCAL, RESULT, cuda_toolkit, seed, seed_machine
 from support.python import output_of
-from support.real_torch import COMPILES, COMPUTES, RESULT, run_beside_another_cuda, run_on
+from support.real_torch import COMPILES, run_beside_another_cuda, run_on
 from support.witnesses import Installation
 
 pytestmark = [pytest.mark.slow, pytest.mark.wine]

@@ -1,17 +1,25 @@
 """The promise, on PyTorch as it was published."""
 
 import json
+import shutil
 import subprocess
 import zipfile
+from pathlib import Path
 
+import filelock
 import pytest
 
-from fixtures.cache import ROOT, write_files
+from fixtures import prove_on_windows
+from fixtures.cache import CACHE, ROOT, write_files
+from fixtures.clean_python import clean_python
+from fixtures.conda_wheel import conda_wheel
 from fixtures.dlls import Dll
-from fixtures.published import link_tree, make_environment, published
+from fixtures.published import make_environment, published
 from fixtures.real_torch import (
+    COMPUTES,
     DEPENDENCIES,
     PATHFINDER,
+    RESULT,
     SMALL_PASCAL,
     TORCH,
     TORCH_WITHOUT_MKL,
@@ -23,10 +31,11 @@ from fixtures.real_torch import (
     seed_machine,
     visual_studio,
 )
+from fixtures.wine import run_in_wine
 from support.judges import needs_of
 from support.making import place
-from support.python import make_venv, output_of
-from support.real_torch import COMPILES, COMPUTES, RESULT, run_beside_another_cuda, run_on
+from support.python import WINDOWS, make_venv, output_of
+from support.real_torch import COMPILES, run_beside_another_cuda, run_on
 from support.running import run_test, script_options, with_temp
 from support.witnesses import AFTER_PYQT, PYQT, Installation
 
@@ -50,19 +59,24 @@ def results_of(outcome):
 
 
 def test_torch_gains_mkl_through_the_executable_and_computes(exe, native, tmp_path):
-    """test_corpus.py shows that it fails as it was published."""
-    wheel = published(TORCH_WITHOUT_MKL)
-    link_tree(wheel.parent, tmp_path / "dist")
-    done = exe("dist\\torch-*.whl", env=mkl_machine(tmp_path))
-    assert len((done.out + done.err).splitlines()) <= 15
-    assert "warning" not in done.err
+    """By the script that the workflow runs on real Windows."""
+    shutil.copytree(Path(filelock.__file__).parent, tmp_path / "libraries/filelock")
+    environment = WINDOWS | {"PYTHONPATH": [ROOT, tmp_path / "libraries"]}
+    environment |= {"WHEELREPAIR_CACHE": CACHE, "TEMP": tmp_path, "USERPROFILE": tmp_path}
+    # Windows and Linux do not see each other's locks on the cache.
+    wheel, *_ = map(published, prove_on_windows.PINS)
+    conda_wheel("numpy")
+    visual_studio()
+    command = [clean_python(), "-B", "-m", prove_on_windows.__name__, exe.path, tmp_path]
+    done = run_in_wine(command, environment, tmp_path)
+    assert output_of(done).endswith("wheel computes.")
+    assert len((done.stdout + done.stderr).splitlines()) <= 16
+    assert "warning" not in done.stderr
     output = tmp_path / "wheelhouse" / wheel.name
     subprocess.run(["unzip", "-tqq", output], check=True)
     assert native.check(output, "--strict").problems == []
-    assert output_of(run_on(tmp_path / "env", COMPUTES, output)) == RESULT
 
 
-@pytest.mark.wine
 def test_torch_computes_with_mangled_names(native, tmp_path):
     wheel = published(TORCH_WITHOUT_MKL)
     repaired = native("--json", wheel, "--mangle", env=mkl_machine(tmp_path))

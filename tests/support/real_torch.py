@@ -5,14 +5,6 @@ from fixtures.real_torch import DEPENDENCIES, PATHFINDER, cuda_toolkit
 from support.python import output_of
 from support.witnesses import Installation
 
-# Large enough for MKL to start its threads and take its real kernels.
-COMPUTES = """
-import torch
-a = (torch.arange(300 * 300) % 7).reshape(300, 300)
-print(bool(((a.double() @ a.double()).long() == a @ a).all()), torch.backends.mkl.is_available())
-print(torch.fft.fft(torch.ones(4)).real.tolist(), torch.zeros(2).exp().tolist())
-"""
-RESULT = "True True\n[4.0, 0.0, 0.0, 0.0] [1.0, 1.0]"
 COMPILES = """
 import ctypes
 ctypes.CDLL(torch.__path__[0] + "/lib/torch_cuda.dll")  # A real build's module imports it.
