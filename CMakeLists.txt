@@ -64,8 +64,8 @@ list(FILTER program_sources INCLUDE REGEX ${program_only})
 list(FILTER sources EXCLUDE REGEX ${program_only})
 
 foreach(source IN LISTS sources program_sources)
-  # CLI11 and LIEF are slow to compile, and windows.h defines common words as macros.
-  if(NOT source MATCHES "(/parser|/audit_lief|_win32)\\.cpp$")
+  # CLI11, LIEF and toml++ are slow to compile, and windows.h defines common words as macros.
+  if(NOT source MATCHES "(/parser|/audit_lief|/toml_library|_win32)\\.cpp$")
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME folder)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
@@ -103,6 +103,10 @@ set(deciding_folders api check cli gpu loader locate plan prebuild report run)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
   list(APPEND deciding_folders apply resolve)
   set(less_optimised -O0 -fno-sanitize=fuzzer-no-link)
+  # Like the other libraries, it is not ours to test, and parsing the catalog would be half of each run.
+  set_source_files_properties(src/catalog/toml_library.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+  set_source_files_properties(${PROJECT_BINARY_DIR}/CMakeFiles/wheelrepair.dir/Unity/unity_catalog_cxx.cxx
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 elseif(NOT MSVC)
   set(less_optimised $<$<CONFIG:Release>:-O1>)
 endif()

@@ -1,6 +1,7 @@
 // A TOML table, read strictly: a wrong type, or a key that nothing reads, names its file and line.
 #pragma once
 
+#define TOML_HEADER_ONLY 0  // See toml_library.cpp.
 #include <toml++/toml.h>
 
 #include <functional>

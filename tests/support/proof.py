@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fixtures.wine import run_in_wine
 from support.python import WINDOWS, install, output_of, run_installed, unpack
+from support.verdicts import once_for_same_bytes
 
 DLL_FAILURE = r"DLL load failed|WinError 12[67]|Could not find module"
 DELAY_FAILURE = 0x1D  # The illegal instruction with which runtime.c meets an absent delay import.
@@ -25,11 +26,13 @@ def installed(*wheels):
         yield (install if any(map(has_data, wheels)) else unpack)(Path(folder) / "site", *wheels)
 
 
+@once_for_same_bytes
 def run(code, *wheels, python="win64"):
     with installed(*wheels) as site:
         return run_installed(code, site, python)
 
 
+@once_for_same_bytes
 def exit_code_of(program, *wheels):
     """`program` is its path below the site. It is started with nothing but Windows on PATH."""
     with installed(*wheels) as site:

@@ -9,6 +9,7 @@ from pathlib import Path
 from fixtures.cache import CACHE
 from fixtures.clean_python import clean_python
 from fixtures.wine import run_in_wine
+from support.verdicts import once_for_same_bytes
 
 WINDOWS = {"SystemRoot": r"C:\windows", "PATH": r"C:\windows\system32", "PYTHONUTF8": "1"}
 VALUE = "import pkg.m; print(pkg.m.value())"
@@ -61,6 +62,7 @@ def run_installed(code, site, python="win64"):
     return run_in_wine([clean_python(python), "-B", "-c", code], environment, site.parent)
 
 
+@once_for_same_bytes
 def run_wheels(code, *wheels, python="win64"):
     with tempfile.TemporaryDirectory() as folder:
         return run_installed(code, install(Path(folder) / "site", *wheels, python=python), python)

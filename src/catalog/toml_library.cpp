@@ -1,0 +1,3 @@
+// toml++ itself, compiled once.
+#define TOML_IMPLEMENTATION
+#include "catalog/table.hpp"
