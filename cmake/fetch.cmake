@@ -32,11 +32,12 @@ function(wheelrepair_create_environment prefix missing packages)
   message(NOTICE "${missing} was not found, so ${conda} fetches ${listed} into ${prefix}. "
     "None of your environments is changed.")
   file(REMOVE_RECURSE "${prefix}")
-  # Else it would stay in the user's list of environments, long after pip has deleted it.
+  # It must not stay in the user's list of environments, long after pip has deleted it. conda has a
+  # setting for that, and mamba lists only what it creates.
   set(ENV{CONDA_REGISTER_ENVS} false)
-  set(ENV{MAMBA_REGISTER_ENVS} false)
+  file(WRITE "${prefix}/conda-meta/history" "")
   execute_process(
-    COMMAND "${conda}" create --yes --quiet --prefix "${prefix}" --override-channels --channel conda-forge
+    COMMAND "${conda}" install --yes --quiet --prefix "${prefix}" --override-channels --channel conda-forge
       ${packages}
     RESULT_VARIABLE status)
   if(NOT status EQUAL 0)

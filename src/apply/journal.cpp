@@ -4,7 +4,9 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/paths.hpp"
 #include "base/pending_file.hpp"
+#include "base/system.hpp"
 #include "wheel/container.hpp"
 #include "wheel/installed_project.hpp"
 #include "wheel/record.hpp"

@@ -1,4 +1,6 @@
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 #include "base/text.hpp"
 

@@ -37,7 +37,7 @@ std::string how_to_require(const Analysis& analysis, const GpuTable::Row& row, V
         project.name, release_to_use(*analysis.catalog, *row.file, card));
   }
   const bool is_older = project.versions.reaches_beyond(release->versions);
-  const std::string option =
+  std::string option =
       fmt::format("repair the original wheel with `--require \"{}{}\"`", project.name,
                   is_older ? release->versions.upper_bound() : release->versions.text());
   const Family* const family = analysis.family_of(row.file->name);

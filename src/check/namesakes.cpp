@@ -1,5 +1,7 @@
 #include "check/namesakes.hpp"
 
+#include <fmt/format.h>
+
 #include "base/codes.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"

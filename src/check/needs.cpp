@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "check/findings.hpp"
 

@@ -2,6 +2,8 @@
 //
 // One importer that needs the plain name keeps a DLL from being renamed. The C++ runtime is the
 // exception: every process has rivals for it, so it is bundled under both names.
+#include <fmt/format.h>
+
 #include "base/codes.hpp"
 #include "base/limits.hpp"
 #include "plan/draft.hpp"

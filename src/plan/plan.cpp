@@ -223,12 +223,13 @@ void write_sibling(Draft& draft, const Node& node, const std::string& dll,
 void write_data_folders(Draft& draft, const Node& node, std::string_view folder) {
   for (const DataFolder& data : node.data) {
     if (!data.source) continue;
-    const Tree tree = list_tree(*data.source);
+    const Path& source = *data.source;
+    const Tree tree = list_tree(source);
     if (!tree.gaps.empty())
-      fail("{}: {}", to_text(*data.source / to_path(tree.gaps[0].path)), tree.gaps[0].reason);
+      fail("{}: {}", to_text(source / to_path(tree.gaps[0].path)), tree.gaps[0].reason);
     for (const std::string& file : tree.files) {
       draft.writes.push_back({in_folder(folder, in_folder(data.name, file)),
-                              FileSnapshot::take(*data.source / to_path(file))});
+                              FileSnapshot::take(source / to_path(file))});
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "python/tokens.hpp"
 
 #include <array>
+#include <functional>
 #include <utility>
 
 #include "base/find_byte.hpp"

@@ -1,5 +1,7 @@
 #include "python/values.hpp"
 
+#include <span>
+
 namespace wheelrepair::python {
 namespace {
 

@@ -19,8 +19,8 @@ std::string for_cmd(const torch_cmake::Variable& variable) {
 std::string for_powershell(const torch_cmake::Variable& variable) {
   std::string value = variable.value;
   // It takes typographic quotes for plain ones.
-  for (const std::string quote : {"'", "\u2018", "\u2019"})
-    value = replace_all(value, quote, quote + quote);
+  for (const std::string_view quote : {"'", "\u2018", "\u2019"})
+    value = replace_all(value, quote, fmt::format("{0}{0}", quote));
   return fmt::format("$env:{} = '{}{}", variable.name, value,
                      variable.is_prepended ? ";' + $env:" + variable.name : "'");
 }

@@ -19,6 +19,7 @@ void add_imported_dlls(const Inventory& inventory, std::vector<Action>& actions)
     if (!action.on_import_of || start == by_path.end() || action.by_name ||
         action.kind == Action::Kind::imports_project)
       continue;
+    const std::string& package = *action.on_import_of;
     for (std::vector<const BinaryFile*> open = {start->second}; !open.empty();) {
       const BinaryFile& file = *open.back();
       open.pop_back();
@@ -26,7 +27,7 @@ void add_imported_dlls(const Inventory& inventory, std::vector<Action>& actions)
       for (const pe::Link& link : file.binary->links) {
         const auto dll = by_path.find(in_folder(folder_of(action.path), link.dll));
         if (link.kind != EdgeKind::import || dll == by_path.end() ||
-            !loaded.emplace(*action.on_import_of, dll->second).second)
+            !loaded.emplace(package, dll->second).second)
           continue;
         open.push_back(dll->second);
         all.push_back(action);

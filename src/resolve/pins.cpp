@@ -1,5 +1,7 @@
 #include "resolve/pins.hpp"
 
+#include <fmt/format.h>
+
 #include <numeric>
 #include <ranges>
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/system.hpp"
 #include "wheel/site.hpp"
 
 namespace wheelrepair {

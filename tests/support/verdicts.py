@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def once_for_same_bytes(judge):
-    """For `judge(code, *wheels)`, if its result depends on nothing else. Other bytes are run anew."""
+    """For `judge(code, *wheels)`, if its result depends on nothing else."""
 
     @functools.wraps(judge)
     def remembering(code, *wheels, **options):

@@ -1,9 +1,9 @@
 #include <libdeflate.h>
 
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <random>
-
 #include <ranges>
 
 #include "base/error.hpp"
