@@ -15,7 +15,7 @@ from fixtures.real_torch import COMPUTES, RESULT, TORCH_WITHOUT_MKL, mkl_machine
 from fixtures.torch_wheel import make_build_machine, make_torch_wheel
 from fixtures.wine import run_in_wine
 from support.judges import read_sound_wheel
-from support.making import simple_case
+from support.making import UNPACKED, simple_case
 from support.program import Program
 from support.python import (
     MATMUL,
@@ -122,7 +122,7 @@ def test_the_linux_wheel(dist, tmp_path):
     assert any(name.startswith("wheelrepair/licenses/liblief") for name in members)
     run(venv / "bin/pip", "install", "--no-index", ours)
     program, torch = assert_self_contained_and_repairs(venv, tmp_path), published(TORCH_WITHOUT_MKL)
-    program(torch, "--compression-level", "1", env=mkl_machine(tmp_path))
+    program(torch, *UNPACKED, env=mkl_machine(tmp_path))
     assert program.check(tmp_path / "wheelhouse" / torch.name, "--strict").problems == []
 
 

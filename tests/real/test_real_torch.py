@@ -33,7 +33,7 @@ from fixtures.real_torch import (
 )
 from fixtures.wine import run_in_wine
 from support.judges import needs_of
-from support.making import place
+from support.making import UNPACKED, place
 from support.python import WINDOWS, make_venv, output_of
 from support.real_torch import COMPILES, run_beside_another_cuda, run_on
 from support.running import run_test, script_options, with_temp
@@ -79,7 +79,7 @@ def test_torch_gains_mkl_through_the_executable_and_computes(exe, native, tmp_pa
 
 def test_torch_computes_with_mangled_names(native, tmp_path):
     wheel = published(TORCH_WITHOUT_MKL)
-    repaired = native("--json", wheel, "--mangle", env=mkl_machine(tmp_path))
+    repaired = native("--json", wheel, "--mangle", *UNPACKED, env=mkl_machine(tmp_path))
     assert repaired.added["mkl_core.1.dll"] == "torch/lib/mkl_core.1.dll"
     runtime = repaired.added["msvcp140.dll"].removeprefix("torch/lib/")
     assert runtime != "msvcp140.dll"
@@ -115,7 +115,7 @@ def test_mangling_lets_new_torch_follow_an_old_runtime(native, tmp_path):
 
 def test_the_torch_script_notices_the_wrong_numpy(native, tmp_path):
     wheel = published(TORCH_WITHOUT_MKL)
-    native(wheel, "--slim", "--drop", "torch/include", env=mkl_machine(tmp_path))
+    native(wheel, "--slim", "--drop", "torch/include", *UNPACKED, env=mkl_machine(tmp_path))
     others = [pin for pin in DEPENDENCIES if not pin.startswith("numpy")]
     make_environment(tmp_path, [*others, "numpy==2.2.6", tmp_path / "wheelhouse" / wheel.name])
     script = f"import runpy; runpy.run_path({'Z:' + str(ROOT / 'data/check_torch.py')!r})"
@@ -134,7 +134,7 @@ def python(tmp_path):
 def test_the_newest_torch_uses_its_own_cuda(exe, native, tmp_path, python):
     """It no longer loads all of torch/lib, and asks cuda-pathfinder first."""
     wheel = seed(SMALL_PASCAL)
-    options = ["--gpu", "GTX 1060", "--drop", "torch/include"]
+    options = ["--gpu", "GTX 1060", "--drop", "torch/include", *UNPACKED]
     repaired = native("--json", wheel, *options, env=seed_machine(SMALL_PASCAL))
     output = tmp_path / "wheelhouse" / wheel.name
     assert repaired.problems == native.check(output).problems == ["long-path"]  # Of a licence.

@@ -11,7 +11,7 @@ from fixtures.dlls import Dll
 from fixtures.published import published
 from fixtures.torch_wheel import CUPTI, make_build_machine, make_torch_wheel
 from fixtures.wine import run_in_wine
-from support.making import inside, package_wheel
+from support.making import UNPACKED, inside, package_wheel
 from support.python import MATMUL, PRODUCT, WINDOWS, computes, output_of, unpack
 from support.running import CONDA_PYTHON, loads_of, run_test, script_options
 
@@ -42,7 +42,7 @@ def test_three_dlls_copied_by_hand_fail_and_the_repaired_wheel_passes(exe, nativ
     failed = run_test(exe, MATMUL, wheel, env=machine, status=1)
     assert "mkl_core.2.dll" in failed.subjects("missing-dll")
 
-    repaired = native.repair(wheel, env=machine).wheel
+    repaired = native.repair(wheel, *UNPACKED, env=machine).wheel
     passed = run_test(exe, MATMUL, repaired, env=machine)
     assert passed.json["findings"] == []
     assert passed.json["script_output"].strip() == PRODUCT
@@ -80,7 +80,7 @@ def test_running_agrees_with_reading(exe, native, package, code, result):
     added = {dll["name"].lower() for dll in shown.json["dlls"] if dll["origin"] == "added"}
     assert {name.lower() for name in failed.subjects("outside-dll")} <= added
 
-    repaired = native.repair(wheel, env=CONDA).wheel
+    repaired = native.repair(wheel, *UNPACKED, env=CONDA).wheel
     passed = run_test(exe, code, repaired, python=CONDA_PYTHON)
     assert passed.problems == []
     assert passed.json["script_output"].splitlines() == result
@@ -98,7 +98,7 @@ def test_observing_alone_finds_the_parts_of_mkl(exe, tmp_path):
     assert {name for name in read if name.startswith("mkl_")} == {"mkl_rt.2.dll"}
 
     options += ["--observe", *script_options(exe, NUMPY_CHECK)]
-    repaired = exe.repair(wheel, *options, env=CONDA)
+    repaired = exe.repair(wheel, *options, *UNPACKED, env=CONDA)
     assert "mkl_intel_thread.2.dll" in {dll["name"] for dll in repaired.json["observed"]}
     assert "mkl_core.2.dll" in repaired.added
     assert computes(NUMPY_CHECK, repaired.wheel).splitlines() == NUMPY_RESULT

@@ -7,7 +7,7 @@ from fixtures.dlls import Dll
 from fixtures.torch_wheel import CUPTI, make_build_machine, make_torch_wheel, torch_files
 from fixtures.wine import run_in_wine
 from support.judges import needs_of, read_sound_wheel
-from support.making import inside
+from support.making import UNPACKED, inside
 from support.python import (
     MATMUL,
     PRODUCT,
@@ -68,14 +68,14 @@ def test_repaired_with_no_flags_it_multiplies_matrices(tool, wheel, machine, tmp
 
 def test_both_programs_write_the_same_record(native, exe, wheel, machine):
     record = "torch-2.7.1.dist-info/RECORD"
-    linux = native.repair(wheel, into="linux", env=machine).members[record]
-    assert exe.repair(wheel, into="windows", env=machine).members[record] == linux
+    linux = native.repair(wheel, *UNPACKED, into="linux", env=machine).members[record]
+    assert exe.repair(wheel, *UNPACKED, into="windows", env=machine).members[record] == linux
 
 
 @pytest.mark.wine
 @pytest.mark.heavy
 def test_mangling_renames_only_what_is_safe(tool, wheel, machine):
-    repaired = tool.repair(wheel, "--mangle", env=machine)
+    repaired = tool.repair(wheel, "--mangle", *UNPACKED, env=machine)
     renamed = {n: m for n, m in repaired.added.items() if m != f"torch/lib/{n}"}
     assert renamed.keys() == {"msvcp140.dll", "uv.dll"}
     new_uv = renamed["uv.dll"].removeprefix("torch/lib/")
@@ -93,4 +93,4 @@ def test_a_wheel_fixed_by_hand_fails_check_and_can_be_finished(tool, machine, tm
     wheel = make_torch_wheel(tmp_path / "dist", copied)
     missing = tool.check(wheel, env=machine, status=1).subjects("missing-dll")
     assert {"mkl_core.2.dll", "libomp.dll"} <= set(missing)
-    assert computes(MATMUL, tool.repair(wheel, env=machine).wheel) == PRODUCT
+    assert computes(MATMUL, tool.repair(wheel, *UNPACKED, env=machine).wheel) == PRODUCT

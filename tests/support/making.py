@@ -9,6 +9,8 @@ from fixtures.cache import CONDA_PREFIX, cached, write_files
 from fixtures.dlls import Dll
 from fixtures.wheels import make_wheel
 
+# For tests that copy the real MKL, and are not about how it is packed.
+UNPACKED = ("--compression-level", "0")
 SIGNER = "wheelrepair test signer"
 ANY_PYTHON = "py3-none-win_amd64"
 OPENS = """import ctypes, os

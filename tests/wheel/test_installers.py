@@ -16,7 +16,7 @@ from fixtures.dlls import Dll
 from fixtures.torch_wheel import make_build_machine, make_torch_wheel
 from fixtures.wheels import TAG, make_wheel, record_hash, with_metadata, with_record, write_zip
 from support.judges import assert_plain_zip, read_sound_wheel
-from support.making import package_wheel, place, simple_case
+from support.making import UNPACKED, package_wheel, place, simple_case
 from support.python import MATMUL, PRODUCT, VALUE, install, output_of, run_installed, uv_install
 
 NAME = f"pkg-1.0-{TAG}.whl"
@@ -52,7 +52,7 @@ def test_outputs_install_with_uv(tool, tmp_path):
 @pytest.mark.heavy
 def test_torch_and_numpy_install_with_uv(native, tmp_path):
     torch = native.repair(make_torch_wheel(tmp_path / "dist"), env=make_build_machine(tmp_path))
-    numpy = native.repair(conda_wheel("numpy"), env={"CONDA_PREFIX": CONDA_PREFIX})
+    numpy = native.repair(conda_wheel("numpy"), *UNPACKED, env={"CONDA_PREFIX": CONDA_PREFIX})
     output_of(uv_install(site := tmp_path / "site", torch.wheel, numpy.wheel))
     assert output_of(run_installed(MATMUL, site)) == PRODUCT
     assert output_of(run_installed(NUMPY_CHECK, site)).splitlines() == NUMPY_RESULT
