@@ -97,10 +97,11 @@ def test_the_catalog_says_what_the_real_wheel_holds(native, tmp_path, pin):
 @pytest.mark.slow
 @pytest.mark.parametrize("toolkit", pins_of("cuda-toolkit"))
 def test_each_release_is_of_the_toolkit_that_the_catalog_says(toolkit):
-    pins = [
-        name + str(versions).removesuffix(".*")
-        for name, versions in requirements_of(published(toolkit)).items()
-        if name in PROJECTS
-    ]
+    with zipfile.ZipFile(published(toolkit)) as archive:
+        (member,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
+        metadata = archive.read(member).decode()
+    # nvJitLink is given as a range, which starts at the toolkit's own.
+    found = re.findall(r"Requires-Dist: ([\w-]+)(?:<[\d.]+,)?[=>]=([\d.]*\d)", metadata)
+    pins = {f"{name}=={version}" for name, version in found if name in PROJECTS}
     assert len(pins) == 9
     assert {release_of(pin)["toolkit"] for pin in pins} == {toolkit.split("==")[1][:4]}
