@@ -9,6 +9,7 @@ from pathlib import Path
 from fixtures.cache import CACHE
 from fixtures.clean_python import clean_python
 from fixtures.wine import run_in_wine
+from support.forked_pip import pip
 from support.verdicts import once_for_same_bytes
 
 WINDOWS = {"SystemRoot": r"C:\windows", "PATH": r"C:\windows\system32", "PYTHONUTF8": "1"}
@@ -28,11 +29,11 @@ PRODUCT = "[19.0, 22.0, 43.0, 50.0]\nTrue"
 
 def install(site, *wheels, python="win64"):
     """With this machine's pip, which is quicker than one under Wine."""
-    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps"]
-    command += ["--no-compile", "--platform", "win_amd64", "--root-user-action", "ignore"]
+    command = ["install", "--quiet", "--no-index", "--no-deps", "--no-compile"]
+    command += ["--platform", "win_amd64", "--root-user-action", "ignore"]
     if "-py3" in python:
         command += ["--python-version", python.rpartition("py")[2]]
-    subprocess.run([*command, "--target", site, *wheels], check=True)
+    pip(*command, "--target", site, *wheels)
     return site
 
 
@@ -90,6 +91,6 @@ def make_venv(folder):
 
 
 def windows_pip(python, *arguments):
-    (pip,) = clean_python().parent.glob("Lib/ensurepip/_bundled/pip-*.whl")
-    command = [python, pip / "pip", "--disable-pip-version-check", "--no-cache-dir", *arguments]
+    (wheel,) = clean_python().parent.glob("Lib/ensurepip/_bundled/pip-*.whl")
+    command = [python, wheel / "pip", "--disable-pip-version-check", "--no-cache-dir", *arguments]
     return output_of(run_in_wine(command, WINDOWS | {"USERPROFILE": python.parent}))

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import io
 import struct
-import subprocess
 import zipfile
 
 import pytest
@@ -30,7 +29,7 @@ def is_refused(wheel):
         return True
     try:
         install(wheel.parent / "pip", wheel)
-    except subprocess.CalledProcessError:
+    except ChildProcessError:
         return True
     return False
 
