@@ -54,9 +54,6 @@ struct Options {
   std::filesystem::path wheel_dir = "wheelhouse";
 
   std::vector<std::filesystem::path> add_path;
-  std::vector<std::filesystem::path> cuda_root;
-  std::vector<std::filesystem::path> oneapi_root;
-  std::vector<std::filesystem::path> conda_prefix;
   std::vector<std::string> include;
   std::vector<std::string> exclude;
   bool analyze_existing = false;
@@ -91,7 +88,7 @@ struct Options {
   std::vector<std::string> require;
   std::uint64_t max_size = 0;  ///< In bytes. 0: no limit.
 
-  /// Any root option by its name, such as "rocm-root" or one that a catalog adds.
+  /// Each root option by its name, such as "cuda-root", "conda-prefix" or one that a catalog adds.
   std::map<std::string, std::vector<std::filesystem::path>> roots;
   bool observe = false;  ///< This runs the wheel's code.
   std::optional<std::filesystem::path> script;
@@ -128,7 +125,7 @@ RepairResult repair(const std::filesystem::path& target, const Options& options)
 std::vector<Finding> check(const std::filesystem::path& target, const Options& options);
 
 /// The same for targets that are installed together, such as torch and torchvision. The results are
-/// in the order of the targets.
+/// in the order of the targets. If one cannot be repaired, none is written.
 std::vector<RepairResult> repair_set(const std::vector<std::filesystem::path>& targets,
                                      const Options& options);
 std::vector<std::vector<Finding>> check_set(const std::vector<std::filesystem::path>& targets,

@@ -3,28 +3,30 @@
 #include "api/test.hpp"
 #include "base/codes.hpp"
 #include "base/error.hpp"
+#include "graph/walk.hpp"
 
 namespace wheelrepair {
 namespace {
 
 /// What the repair would bring within reach, and then every other search folder.
-ExtraSearchPath path_to_search_folders(const Analysis& analysis) {
+ExtraSearchPath path_to_search_folders(const Search& search, const LoaderModel& planned) {
   ExtraSearchPath extra{.keeps_toolkit_variables = true};
   std::vector<const SearchFolder*> folders;
-  const Graph& graph = analysis.graph;
+  const Graph& graph = search.graph;
   for (const Node& node : graph.reached()) {
-    if (const Candidate* const chosen = node.choice.chosen()) add_once(folders, chosen->folder);
-    if (node.in_wheel() && analysis.plan.loader.registers(site_folder(node.label())))
-      add_once(extra.wheel_folders, std::string(site_folder(node.label())));
+    if (const Candidate* const chosen = search.choice_of(node).chosen())
+      add_once(folders, chosen->folder);
+    if (node.in_wheel() && planned.registers(site_folder(node.path())))
+      add_once(extra.wheel_folders, std::string(site_folder(node.path())));
   }
-  for (const SearchFolder& folder : analysis.locations.folders) add_once(folders, &folder);
+  for (const SearchFolder& folder : search.locations->folders) add_once(folders, &folder);
   std::erase_if(folders, [](const SearchFolder* folder) { return folder->is_in_windows; });
   for (const SearchFolder* folder : folders) add_once(extra.folders, folder->path);
 
   // No order of folders need lead to the chosen copy of every DLL.
   for (const NodeId id : graph.leaves_first(graph.roots())) {
     const Node& node = graph.nodes[id];
-    const Candidate* const chosen = node.choice.chosen();
+    const Candidate* const chosen = search.choice_of(node).chosen();
     const auto first = std::ranges::find_if(
         folders, [&](const SearchFolder* folder) { return folder->find(node.name).has_value(); });
     if (chosen != nullptr && node.in_python && first != folders.end() && *first != chosen->folder)
@@ -33,35 +35,35 @@ ExtraSearchPath path_to_search_folders(const Analysis& analysis) {
   return extra;
 }
 
-const Node* bundled_node(const Analysis& analysis, std::string_view name) {
-  const auto node = std::ranges::find_if(analysis.graph.reached(), [&](const Node& candidate) {
+const Node* bundled_node(const Graph& graph, std::string_view name) {
+  const auto node = std::ranges::find_if(graph.reached(), [&](const Node& candidate) {
     return candidate.binary() != nullptr && iequals(candidate.name, name);
   });
-  return node == analysis.graph.reached().end() ? nullptr : &*node;
+  return node == graph.reached().end() ? nullptr : &*node;
 }
 
 /// Whether code that opens this DLL by its name would find it in the wheel as it is planned.
-bool is_planned_by_name(const Analysis& analysis, const std::string& name) {
-  const Node* const node = bundled_node(analysis, name);
-  if (node == nullptr || node->added() == nullptr) return node != nullptr;
-  const std::string& member =
-      analysis.plan.decisions[analysis.graph.node_of_file.at(node->file())].member;
-  return iequals(name_of(member), name) &&
-         (analysis.plan.loader.preloads(name) ||
-          analysis.plan.loader.is_surely_opened(installed_path(member)) ||
+bool is_planned_by_name(const Repair& repair, const Search& search, const std::string& name) {
+  const Node* const node = bundled_node(search.graph, name);
+  if (node == nullptr || !node->is(Supplier::machine)) return node != nullptr;
+  const BinaryFile& member = *repair.output_of(*node);
+  const LoaderModel& loader = repair.judged().graph.loader;
+  return iequals(member.name, name) &&
+         (loader.preloads(name) || loader.is_surely_opened(installed_path(member.path)) ||
           (node->family != nullptr && node->family->looks_beside_itself));
 }
 
-bool may_be_taken(const Analysis& analysis, const LoadedFile& file) {
-  const Family* const family = analysis.family_of(file.name);
+bool may_be_taken(const Search& search, const LoadedFile& file) {
+  const Family* const family = search.graph.family_of(file.name);
   if (family != nullptr && family->redistributable != Redistributable::yes) return false;
-  return std::ranges::any_of(analysis.locations.folders, [&](const SearchFolder& folder) {
+  return std::ranges::any_of(search.locations->folders, [&](const SearchFolder& folder) {
     const std::optional<Path> path = folder.find(file.name);
     return path && is_same_file(*path, file.path);
   });
 }
 
-std::vector<ObservedDll> further_dlls(const Analysis& analysis, const LoadedFiles& files) {
+std::vector<ObservedDll> further_dlls(const Repair& repair, const Search& search,
+                                      const LoadedFiles& files) {
   std::vector<ObservedDll> observed;
   std::set<std::string> seen;
   for (ImageId id = 0; id < files.size(); ++id) {
@@ -70,8 +72,9 @@ std::vector<ObservedDll> further_dlls(const Analysis& analysis, const LoadedFile
     // The closure follows the links of all that it adds, but not of every member.
     const bool is_in_closure = file.kind != EdgeKind::observed && file.wanted_by &&
                                (files[*file.wanted_by].owner == Owner::outside ||
-                                bundled_node(analysis, files[*file.wanted_by].name) != nullptr);
-    if (is_in_closure || is_planned_by_name(analysis, file.name) || !may_be_taken(analysis, file))
+                                bundled_node(search.graph, files[*file.wanted_by].name) != nullptr);
+    if (is_in_closure || is_planned_by_name(repair, search, file.name) ||
+        !may_be_taken(search, file))
       continue;
     if (seen.insert(lower(file.name)).second)
       observed.push_back({file.name, std::string(name_of(files.wanted_by(id)))});
@@ -83,14 +86,31 @@ std::vector<ObservedDll> further_dlls(const Analysis& analysis, const LoadedFile
 
 }  // namespace
 
-std::vector<ObservedDll> observe(const Analysis& analysis, const std::vector<Path>& beside,
+std::vector<ProjectPtr> required_targets(const Site& site, const Project& project) {
+  std::vector<ProjectPtr> targets;
+  for (const auto& [name, is_always] : project.required_projects) {
+    const ProjectPtr other = name == project.name ? nullptr : site.find(name, project);
+    if (other && other->standing != Project::Standing::neighbour) targets.push_back(other);
+  }
+  return targets;
+}
+
+std::vector<ObservedDll> observe(const Site& site, const Repair& repair, const Search& search,
                                  const Settings& settings, Diagnostics& findings) {
   require_windows("--observe");
-  const auto others = analyse_together(beside, settings);
-  WheelsUnderTest all = {&analysis};
-  for (const auto& other : others) all.push_back(other.get());
-  const Trial trial = run_trial(all, settings.trial, settings.search.environment,
-                                path_to_search_folders(analysis), settings.workers);
+  std::vector<Graph> graphs = {link(site, search.graph.project)};
+  for (const ProjectPtr& other : required_targets(site, *search.graph.project)) {
+    graphs.push_back(link(site, other));
+    for (const auto& [name, version] : other->companions) {
+      if (const ProjectPtr companion = site.find(name, *other))
+        graphs.push_back(link(site, companion));
+    }
+  }
+  WheelsUnderTest all;
+  for (const Graph& graph : graphs) all.push_back(&graph);
+  const Trial trial =
+      run_trial(all, settings.trial, settings.search.environment,
+                path_to_search_folders(search, repair.judged().graph.loader), settings.workers);
   for (Diagnostic finding : trial.of_script) {
     if (trial.timed_out) {
       findings.push_back(std::move(finding));
@@ -103,18 +123,17 @@ std::vector<ObservedDll> observe(const Analysis& analysis, const std::vector<Pat
       findings.push_back(std::move(finding));
     }
   }
-  return further_dlls(analysis, trial.files);
+  return further_dlls(repair, search, trial.files);
 }
 
-void prove(const std::vector<WrittenWheel>& wheels, const std::vector<Path>& beside,
-           const Settings& settings, Diagnostics& findings) {
+void prove(const std::vector<WrittenWheel>& wheels, const Settings& settings,
+           Diagnostics& findings) {
   // A wheel's name holds its tags, and tells a companion wheel from the others.
   const TemporaryPrefix copies;
   std::vector<Path> paths;
   paths.reserve(wheels.size());
   for (const auto& [file, name] : wheels)
     paths.push_back(copies.write(name, *FileSnapshot::take(file).open()));
-  append(paths, beside);
   Tested tested = test_wheels(paths, settings);
   for (Diagnostic& finding : tested.findings) {
     // The repair has said what reading finds, and was itself the advice.

@@ -1,13 +1,16 @@
 // The two runs of `repair --observe`.
 #pragma once
 
-#include "api/settings.hpp"
+#include "api/plan.hpp"
 
 namespace wheelrepair {
 
+/// The other targets that the project requires, as the Site has them.
+std::vector<ProjectPtr> required_targets(const Site& site, const Project& project);
+
 /// Runs the unrepaired target with the DLLs that it lacks where they are installed. Returns the
 /// further DLLs that it loaded from search folders. An error in `findings` stops the repair.
-std::vector<ObservedDll> observe(const Analysis& analysis, const std::vector<Path>& beside,
+std::vector<ObservedDll> observe(const Site& site, const Repair& repair, const Search& search,
                                  const Settings& settings, Diagnostics& findings);
 
 struct WrittenWheel {
@@ -16,7 +19,7 @@ struct WrittenWheel {
 };
 
 /// Runs `test` on the outputs together. An error in `findings` keeps them from appearing.
-void prove(const std::vector<WrittenWheel>& wheels, const std::vector<Path>& beside,
-           const Settings& settings, Diagnostics& findings);
+void prove(const std::vector<WrittenWheel>& wheels, const Settings& settings,
+           Diagnostics& findings);
 
 }  // namespace wheelrepair

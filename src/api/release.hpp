@@ -1,7 +1,7 @@
 // `show --markdown` and `index`: what a release page says of one wheel.
 #pragma once
 
-#include "api/analyse.hpp"
+#include "api/settings.hpp"
 #include "check/gpu.hpp"
 
 namespace wheelrepair {
@@ -12,7 +12,6 @@ struct ReleasedWheel {
   std::string sha256;  ///< In hex.
   WheelName name;
   bool is_companion = false;
-  std::vector<Path> companions;
   /// What each licence covers. The key is empty for what states none.
   std::map<std::string, std::set<std::string>> licenses;
   Needs needs;
@@ -21,6 +20,7 @@ struct ReleasedWheel {
   Diagnostics findings;    ///< Of `check`, without its pass over the data.
 };
 
-ReleasedWheel describe_for_release(const Path& wheel, const Settings& settings);
+/// With the companions that lie beside them.
+std::vector<ReleasedWheel> describe_for_release(std::vector<Path> wheels, const Settings& settings);
 
 }  // namespace wheelrepair

@@ -111,6 +111,13 @@ void validate_options(const Options& options) {
           "`--compression-level` must be from 0 to 12");
 }
 
+/// A companion's version stands for its content, and a required project is someone else's release.
+bool is_passed_on(const Settings& settings, const WheelName& name) {
+  const std::string project = canonical_name(name.distribution);
+  return (contains(project, kCompanionInfix) && name.version.starts_with(kCompanionVersion)) ||
+         settings.required_projects.contains(project);
+}
+
 }  // namespace
 
 Settings::Settings(const Options& options, std::shared_ptr<const Catalog> its_catalog)
@@ -119,19 +126,21 @@ Settings::Settings(const Options& options, std::shared_ptr<const Catalog> its_ca
       lib_dir(clean_lib_dir(options.lib_dir)),
       lib_sdir(options.lib_sdir),
       search{options.environment, options.add_path, options.roots},
-      closure{.include = options.include,
-              .exclude = options.exclude,
-              .analyze_existing = options.analyze_existing,
-              .analyze_existing_exes = options.analyze_existing_exes},
-      trim{options.drop, options.slim, options.require},
-      versions(read_version_settings(options)),
-      plan{.mangle = options.mangle,
+      premises{.excluded = options.exclude,
+               .included = options.include,
+               .analyses_libraries = options.analyze_existing,
+               .analyses_programs = options.analyze_existing_exes},
+      plan{.drop = options.drop,
+           .slim = options.slim,
+           .requirements = options.require,
+           .mangle = options.mangle,
            .no_mangle = options.no_mangle,
            .mangle_existing = options.mangle_existing,
            .keep_signed = options.keep_signed,
            .spare_existing_dlls = options.ignore_existing && !options.with_mangle,
            .namespace_pkg = options.namespace_pkg,
            .custom_patch = options.custom_patch,
+           .versions = read_version_settings(options),
            .source_date = variable(options.environment, "SOURCE_DATE_EPOCH")},
       trial{options.script, options.python, options.timeout},
       observe(options.observe),
@@ -147,26 +156,40 @@ Settings::Settings(const Options& options, std::shared_ptr<const Catalog> its_ca
                 catalog->locations.end(),
             fmt::format("`--{}` is no option", flag));
   }
-  // Their order would else show in the snippet and in METADATA.
-  std::ranges::sort(closure.include);
-  std::ranges::sort(trim.requirements);
-  append(search.roots["cuda-root"], options.cuda_root);
-  append(search.roots["oneapi-root"], options.oneapi_root);
-  append(search.roots["conda-prefix"], options.conda_prefix);
+  std::ranges::sort(plan.requirements);  // Their order would else show in METADATA.
+  for (const std::string& text : plan.requirements) {
+    const std::string name = required_name(text);
+    required_projects.insert(name);
+    if (const KnownProject* const known = catalog->project_named(name))
+      required_projects.insert(known->required.begin(), known->required.end());
+  }
   machine = read_machine_settings(options, *catalog);
-  closure.accepts_old_runtime =
-      options.ignore_existing || (machine.windows && machine.windows->nt.major < 10);
-  closure.cards = machine.gpus.cards;
-  if (options.include_symbols) closure.sibling_extensions.emplace_back(".pdb");
-  if (options.include_imports) closure.sibling_extensions.emplace_back(".lib");
+  plan.preferences = {machine.gpus.cards, options.ignore_existing ||
+                                              (machine.windows && machine.windows->nt.major < 10)};
+  if (options.include_symbols) plan.sibling_extensions.emplace_back(".pdb");
+  if (options.include_imports) plan.sibling_extensions.emplace_back(".lib");
   if (options.wheel_dir != Options().wheel_dir) wheel_dir = options.wheel_dir;
 }
 
-void Settings::set_targets(const std::vector<Path>& targets, bool may_name_others) {
-  set = std::make_shared<Set>(targets);
-  set->require_distinct_versions(*this);
-  const Strings projects = set->own_projects(*this);
-  for (const auto& [project, version] : versions.public_versions) {
+std::string Settings::new_name(const Path& wheel) const {
+  const WheelName name = WheelName::parse(file_name(wheel));
+  const std::string project = canonical_name(name.distribution);
+  if (is_passed_on(*this, name)) return file_name(wheel);
+  return WheelName::with_version(file_name(wheel), plan.versions.relabel(project, name.version));
+}
+
+void Settings::require_fit_for(const std::vector<Path>& targets, bool may_name_others) const {
+  if (plan.versions.public_versions.empty()) return;
+  Strings projects;
+  for (const Path& target : targets) {
+    try {
+      const WheelName name = WheelName::parse(file_name(target));
+      if (!is_passed_on(*this, name)) add_once(projects, canonical_name(name.distribution));
+    } catch (const Error&) {
+      continue;  // It is reported in its turn.
+    }
+  }
+  for (const auto& [project, version] : plan.versions.public_versions) {
     if (projects.empty() ||
         (project.empty() ? projects.size() == 1 : may_name_others || has(projects, project)))
       continue;
@@ -178,22 +201,13 @@ void Settings::set_targets(const std::vector<Path>& targets, bool may_name_other
   }
 }
 
-bool Settings::leaves_alone(const std::string& project, const std::string& version) const {
-  return (contains(project, kCompanionInfix) && version.starts_with(kCompanionVersion)) ||
-         std::ranges::any_of(trim.requirements, [&](const std::string& text) {
-           const KnownProject* const known = catalog->project_named(required_name(text));
-           return required_name(text) == project ||
-                  (known != nullptr && has(known->required, project));
-         });
-}
-
 void Settings::require_fit_for_folder() const {
   for (const auto& [is_given, option] :
-       {std::pair(observe, "--observe"), std::pair(!trim.drop.empty(), "--drop"),
-        std::pair(trim.slim, "--slim"), std::pair(!trim.requirements.empty(), "--require"),
+       {std::pair(observe, "--observe"), std::pair(!plan.drop.empty(), "--drop"),
+        std::pair(plan.slim, "--slim"), std::pair(!plan.requirements.empty(), "--require"),
         std::pair(max_size > 0, "--max-size"),
-        std::pair(!versions.local.empty(), "--local-version"),
-        std::pair(!versions.public_versions.empty(), "--set-version")}) {
+        std::pair(!plan.versions.local.empty(), "--local-version"),
+        std::pair(!plan.versions.public_versions.empty(), "--set-version")}) {
     if (is_given)
       throw Error(fmt::format("`{}` takes a wheel, and this is a folder", option),
                   "repair the wheel, and install it again");

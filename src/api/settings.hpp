@@ -1,9 +1,8 @@
 // The public Options, checked, and parted into what each stage needs.
 #pragma once
 
-#include "api/set.hpp"
-#include "apply/wheel_output.hpp"
-#include "check/findings.hpp"
+#include "check/needs.hpp"
+#include "plan/plan.hpp"
 #include "run/trial.hpp"
 
 namespace wheelrepair {
@@ -13,17 +12,14 @@ struct Settings {
   Settings(const Options& options, std::shared_ptr<const Catalog> its_catalog);
 
   std::shared_ptr<const Catalog> catalog;
-  std::shared_ptr<Set> set = std::make_shared<Set>();
-  // Copies of the settings share these two, as they share the set.
-  std::shared_ptr<DiskMemory> disk_memory = std::make_shared<DiskMemory>();
-  std::shared_ptr<DeflatedCopies> deflated = std::make_shared<DeflatedCopies>();
   Workers workers;
   std::string lib_dir;
   std::string lib_sdir;
   SearchSettings search;
-  ClosureSettings closure;
-  TrimSettings trim;
-  VersionSettings versions;
+  Manifest premises;  ///< What the options say of the targets' DLLs.
+  /// Those of `--require`, and those that they bring. Each is someone else's release, and stays as
+  /// it is.
+  std::set<std::string> required_projects;
   PlanSettings plan;
   MachineSettings machine;
   TrialSettings trial;
@@ -35,18 +31,10 @@ struct Settings {
   int compression_level;
   std::uint64_t max_size;  ///< 0 for none.
 
+  /// The file name of a wheel's output.
+  [[nodiscard]] std::string new_name(const Path& wheel) const;
   /// Throws UsageError if `--set-version` does not fit them. A file may name other projects too.
-  void set_targets(const std::vector<Path>& targets, bool may_name_others = false);
-  /// A companion's version stands for its content, and a required project is someone else's
-  /// release.
-  [[nodiscard]] bool leaves_alone(const std::string& project, const std::string& version) const;
-  /// For wheels in a temporary folder, which cannot be removed while they are kept open. The result
-  /// must end before that folder does.
-  [[nodiscard]] Settings for_scratch_outputs() const {
-    Settings scratch = *this;
-    scratch.deflated = std::make_shared<DeflatedCopies>();
-    return scratch;
-  }
+  void require_fit_for(const std::vector<Path>& targets, bool may_name_others = false) const;
   /// Throws Error if an option is given that only a wheel takes.
   void require_fit_for_folder() const;
 };

@@ -1,11 +1,10 @@
 #include "api/size.hpp"
 
-#include "api/analyse.hpp"
 #include "base/error.hpp"
+#include "graph/walk.hpp"
 #include "plan/movable.hpp"
+#include "plan/pins.hpp"
 #include "plan/sizes.hpp"
-#include "resolve/pins.hpp"
-#include "wheel/sbom.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -15,7 +14,7 @@ class Shares {
   void add(const std::string& name, const PackedFile& file) {
     Share& share = shares_.try_emplace(name, Share{name}).first->second;
     ++share.files;
-    share.size += file.size;
+    share.size += file.member->size;
     share.packed += file.packed;
   }
 
@@ -37,104 +36,108 @@ struct FileKind {
   bool is_for_building = false;  ///< No import needs it, so `--drop` may take it.
 };
 
-FileKind kind_of(const PackedFile& file) {
+FileKind kind_of(const Member& member) {
   static const std::vector<FileKind> kinds = {
       {"static and import libraries", {"*.lib", "*.a"}, true},
       {"debug files", {"*.pdb"}, true},
       {"headers", {"*.h", "*.hpp", "*.cuh"}, true},
       {"Python", {"*.py", "*.pyi", "*.pyc"}}};
-  if (file.binary != nullptr) {
-    const BinaryFile::Kind kind = file.binary->kind;
-    return {kind == BinaryFile::Kind::module    ? "modules"
-            : kind == BinaryFile::Kind::program ? "programs"
-                                                : "DLLs"};
+  if (const BinaryFile* const file = member.as_binary()) {
+    if (file->kind == BinaryFile::Kind::library) return {"DLLs"};
+    return {file->kind == BinaryFile::Kind::module ? "modules" : "programs"};
   }
   const auto kind = std::ranges::find_if(
-      kinds, [&](const FileKind& k) { return matches_any(k.patterns, file.member); });
+      kinds, [&](const FileKind& one) { return matches_any(one.patterns, member.path); });
   return kind == kinds.end() ? FileKind{"other files"} : *kind;
 }
 
 /// For each project of the catalog that is for the wheel's releases, with those that it brings.
-void add_project_savings(const Analysis& analysis, const std::vector<PackedFile>& files,
+void add_project_savings(const Graph& graph, const std::vector<PackedFile>& files,
                          Shares& savings) {
   const auto holds = [&](const KnownProject& project, const PackedFile& file) {
-    return file.binary != nullptr && matches_any(project.dlls, file.binary->name) &&
-           (file.is_added || iequals(site_folder(file.member), analysis.layout.folder));
+    const BinaryFile* const dll = file.member->as_binary();
+    return dll != nullptr && matches_any(project.dlls, name_of(dll->label)) &&
+           (dll->is_newly_added() || iequals(site_folder(dll->path), graph.project->layout.folder));
   };
-  for (const KnownProject& project : analysis.catalog->projects) {
+  for (const KnownProject& project : graph.catalog->projects) {
     const auto is_for = [&](const Release& built) {
       return Release{built.toolkit, built.major}.text() == project.release;
     };
     Strings dlls;
     for (const PackedFile& file : files) {
-      if (holds(project, file)) dlls.push_back(file.binary->name);
+      if (holds(project, file)) dlls.emplace_back(name_of(file.member->as_binary()->label));
     }
     if (project.folder.empty() ||
-        (!project.release.empty() && std::ranges::none_of(analysis.graph.built_with, is_for)) ||
+        (!project.release.empty() && std::ranges::none_of(graph.built_with, is_for)) ||
         dlls.empty() || !has_release_with(project, dlls))
       continue;
     for (const PackedFile& file : files) {
       const auto brings = [&](const KnownProject& other) {
         return (&other == &project || has(project.required, other.name)) && holds(other, file);
       };
-      if (std::ranges::any_of(analysis.catalog->projects, brings))
+      if (std::ranges::any_of(graph.catalog->projects, brings))
         savings.add("--require " + project.name, file);
     }
   }
 }
 
 /// It takes a second plan to see which DLLs only the dead weight needed.
-void add_slim_savings(const Analysis& analysis, const Settings& settings,
+void add_slim_savings(Repairs& repairs, const Repair& repair, const Graph& graph,
                       const std::vector<PackedFile>& files, Shares& savings) {
-  const auto is_dead = [&](const PackedFile& file) { return analysis.is_dead_weight(file.member); };
-  if (settings.trim.slim || std::ranges::none_of(files, is_dead)) return;
-  Settings slim = settings;
-  slim.trim.slim = true;
-  const auto without = analyse(analysis.inventory.path, slim, Purpose::show);
-  if (without->plan.outputs.empty()) return;
-  const Output& output = without->plan.outputs.back();
-  std::set<std::string> staying;
-  for (const Output::Item& item : output.items)
-    staying.insert(output.name_of(item, without->inventory));
+  const auto is_dead = [&](const PackedFile& file) {
+    return graph.is_dead_weight(file.member->path);
+  };
+  if (std::ranges::none_of(files, is_dead)) return;
+  const ProjectPtr slim = repairs.plan_slim(repair);
   for (const PackedFile& file : files) {
-    if (!staying.contains(file.member)) savings.add("--slim", file);
+    if (slim->find(file.member->path) == nullptr) savings.add("--slim", file);
   }
 }
 
 }  // namespace
 
-SizeReport report_size(const Analysis& analysis, const Settings& settings) {
-  if (analysis.inventory.wheel == nullptr) fail("`--size` takes a wheel, and this is a folder");
-  const std::vector<PackedFile> files =
-      measure_output(analysis, settings.compression_level, settings.workers.jobs);
-  const Sbom earlier = read_sbom(analysis.inventory);
+SizeReport report_size(Repairs& repairs, const Repair& repair, const Settings& settings) {
+  if (!repair.project->wheel) fail("`--size` takes a wheel, and this is a folder");
+  const Graph graph = link(repairs.site(), repair.whole);
+  const std::vector<PackedFile> files = estimate_packed_sizes(
+      *repair.whole, repairs.machine().disk, settings.compression_level, settings.workers.jobs);
   Shares total;
   Shares families;
   Shares kinds;
   Shares savings;
   for (const PackedFile& file : files) {
-    const FileKind kind = kind_of(file);
+    const FileKind kind = kind_of(*file.member);
     total.add("", file);
     kinds.add(kind.name, file);
     if (kind.is_for_building)
       savings.add(fmt::format("--drop \"{}\"", join(kind.patterns, ";")), file);
-    if (file.binary == nullptr) continue;
-    const Family* const family = analysis.family_of(file.binary->name);
-    const bool was_added =
-        file.is_added || earlier.contains(std::string(site_path(file.member).value_or("")));
-    const bool is_known = family != nullptr && family->role != Role::provided;
-    families.add(is_known    ? family->name
-                 : was_added ? "other bundled DLLs"
-                             : "the wheel's own",
-                 file);
-    if (may_move(analysis, *file.binary, was_added) &&
-        iequals(site_folder(file.member), analysis.layout.folder))
+    const BinaryFile* const dll = file.member->as_binary();
+    if (dll == nullptr) continue;
+    const Family* const family = graph.family_of(dll->name);
+    if (family != nullptr && family->role != Role::provided) {
+      families.add(family->name, file);
+    } else {
+      families.add(dll->is_added() ? "other bundled DLLs" : "the wheel's own", file);
+    }
+    if (may_move(graph, *dll) && iequals(site_folder(dll->path), graph.project->layout.folder))
       savings.add("--max-size", file);
   }
-  add_slim_savings(analysis, settings, files, savings);
-  add_project_savings(analysis, files, savings);
+  if (repair.search) add_slim_savings(repairs, repair, graph, files, savings);
+  add_project_savings(graph, files, savings);
   return {total.largest_first().front(), families.largest_first(), kinds.largest_first(),
           savings.largest_first()};
+}
+
+std::vector<SplitPart> list_parts(const Repair& repair) {
+  std::vector<SplitPart> parts;
+  for (const ProjectPtr& output : repair.outputs) {
+    SplitPart& part = parts.emplace_back(
+        SplitPart{output->wheel_name,
+                  repair.is_changed ? size_of_wheel(*output) : output->wheel->file().info.size});
+    if (output == repair.outputs.back()) break;
+    for (const BinaryFile* file : output->binaries) part.dlls.push_back(file->name);
+  }
+  return parts;
 }
 
 }  // namespace wheelrepair

@@ -1,7 +1,7 @@
 // `show --size`: where the packed bytes go, and what each option would save.
 #pragma once
 
-#include "api/settings.hpp"
+#include "api/plan.hpp"
 
 namespace wheelrepair {
 
@@ -20,6 +20,15 @@ struct SizeReport {
   std::vector<Share> savings;  ///< Named by their options.
 };
 
-SizeReport report_size(const Analysis& analysis, const Settings& settings);
+SizeReport report_size(Repairs& repairs, const Repair& repair, const Settings& settings);
+
+struct SplitPart {
+  std::string name;
+  std::uint64_t size = 0;
+  Strings dlls;  ///< Of a companion.
+};
+
+/// The wheels that `--max-size` gives, the main one last.
+std::vector<SplitPart> list_parts(const Repair& repair);
 
 }  // namespace wheelrepair

@@ -1,8 +1,9 @@
 #include "api/test.hpp"
 
-#include "api/analyse.hpp"
+#include "api/check.hpp"
 #include "base/codes.hpp"
 #include "base/error.hpp"
+#include "check/findings.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -11,12 +12,12 @@ namespace {
 ExtraSearchPath path_to_excluded(const WheelsUnderTest& all, const Settings& settings) {
   ExtraSearchPath extra;
   Strings patterns;
-  for (const Analysis* one : all) append(patterns, one->closure.exclude);
+  for (const Graph* one : all) append(patterns, one->project->manifest.excluded);
   if (patterns.empty()) return extra;
-  const Analysis& wheel = *all.front();
+  const Graph& wheel = *all.front();
   std::set<std::string> lent;
   for (const SearchFolder& folder :
-       find_locations(*settings.catalog, settings.search, wheel.inventory.arch, wheel.built_with)
+       find_locations(*settings.catalog, settings.search, wheel.project->arch, wheel.built_with)
            .folders) {
     for (const auto& [key, name] : folder.files) {
       if (matches_any(patterns, key) && lent.insert(key).second)
@@ -27,11 +28,10 @@ ExtraSearchPath path_to_excluded(const WheelsUnderTest& all, const Settings& set
 }
 
 /// A script that passes may just not have come to what is missing.
-void warn_of_unused_faults(const Analysis& wheel, const WheelsUnderTest& all,
-                           Diagnostics& findings) {
+void warn_of_unused_faults(const Graph& wheel, const WheelsUnderTest& all, Diagnostics& findings) {
   for (Diagnostic& fault : check_missing(wheel)) {
-    const auto has_it = [&](const Analysis* other) {
-      return std::ranges::any_of(other->inventory.site_binaries, [&](const BinaryFile* file) {
+    const auto has_it = [&](const Graph* other) {
+      return std::ranges::any_of(other->project->binaries, [&](const BinaryFile* file) {
         return iequals(file->name, fault.subject);
       });
     };
@@ -44,42 +44,38 @@ void warn_of_unused_faults(const Analysis& wheel, const WheelsUnderTest& all,
   }
 }
 
-}  // namespace
-
-std::vector<std::unique_ptr<const Analysis>> analyse_together(const std::vector<Path>& wheels,
-                                                              const Settings& settings) {
-  Settings own = settings;
-  own.set = std::make_shared<Set>(wheels);
-  std::vector<std::unique_ptr<const Analysis>> analyses;
+/// Throws Error if they cannot be installed together.
+std::vector<Checked> check_together(const std::vector<Path>& wheels, const Settings& settings) {
+  if (const auto folder = std::ranges::find_if(wheels, is_folder); folder != wheels.end()) {
+    throw Error(fmt::format("{} is a folder, and `test` takes wheels", to_text(*folder)),
+                "name the wheels in it (DIR/*.whl); `wheelrepair doctor` takes an installed "
+                "package");
+  }
+  std::vector<Checked> all = check_targets(wheels, settings, {});
   std::map<std::string, Path> projects;
-  for (const Path& wheel : wheels) {
-    if (is_folder(wheel)) {
-      throw Error(fmt::format("{} is a folder, and `test` takes wheels", to_text(wheel)),
-                  "name the wheels in it (DIR/*.whl); `wheelrepair doctor` takes an installed "
-                  "package");
-    }
-    analyses.push_back(about(to_text(wheel), [&] { return analyse(wheel, own, Purpose::doctor); }));
-    const auto [other, is_new] =
-        projects.emplace(canonical_name(analyses.back()->inventory.distribution), wheel);
+  for (const Checked& wheel : all) {
+    const auto [other, is_new] = projects.emplace(wheel.judged().graph.project->name, wheel.path);
     if (is_new) continue;
     throw Error(fmt::format("{} and {} are one project, and cannot be installed together",
-                            to_text(other->second), to_text(wheel)),
+                            to_text(other->second), to_text(wheel.path)),
                 "test them one at a time");
   }
-  return analyses;
+  return all;
 }
+
+}  // namespace
 
 Tested test_wheels(const std::vector<Path>& wheels, const Settings& settings) {
   require_windows("test");
-  const auto analyses = analyse_together(wheels, settings);
+  const std::vector<Checked> checked = check_together(wheels, settings);
   WheelsUnderTest all;
-  for (const auto& analysis : analyses) all.push_back(analysis.get());
+  for (const Checked& wheel : checked) all.push_back(&wheel.judged().graph);
   Tested tested{run_trial(all, settings.trial, settings.search.environment,
                           path_to_excluded(all, settings), settings.workers)};
   tested.findings = tested.trial.of_loads;
   append(tested.findings, tested.trial.of_script);
   if (count_severity(tested.findings, Severity::error) == 0) {
-    for (const Analysis* wheel : all) warn_of_unused_faults(*wheel, all, tested.findings);
+    for (const Graph* wheel : all) warn_of_unused_faults(*wheel, all, tested.findings);
   }
   sort_by_severity(tested.findings);
   return tested;

@@ -1,37 +1,36 @@
 #include "apply/folder_output.hpp"
 
-#include "apply/stage.hpp"
-#include "apply/transaction.hpp"
+#include "apply/prepare.hpp"
 
 namespace wheelrepair {
 
-void write_folder(const Analysis& analysis, const Output& output, const Workers& workers) {
-  const Path staging = analysis.inventory.project->staging_folder();
-  Transaction transaction(staging);
-  const std::vector<HashedContent> staged = stage(analysis, output, workers, staging);
+void stage_folder(const Project& input, const Project& project,
+                  const std::vector<const Member*>& changed, const Workers& workers,
+                  Transaction& transaction) {
   std::uint64_t total = 0;
-  for (const HashedContent& content : staged) total += content.size;
+  for (const Member* member : changed) total += member->size;
   Progress progress(workers, "Writing", total);
-  for (const Output::Item& item : output.items) {
-    const std::size_t write = item.write.value_or(0);
-    transaction.add(output.writes[write].member, staged[write]);
-    progress.advance(staged[write].size);
+  for (const Member* member : changed) {
+    transaction.add(member->path, *member->prepared);
+    progress.advance(member->size);
   }
-  require_sources_unchanged(analysis, output);
-  transaction.commit();
+  for (const auto& [key, member] : input.members) {
+    const Member* const now = project.find(key);
+    // Opening a folder's member fails if it has changed.
+    if (now != member.get()) std::ignore = member->open_content();
+    if (now == nullptr) transaction.remove(member->path);
+  }
+  require_sources_unchanged(project);
 }
 
-Recovery recover_project(const Path& folder) {
-  Recovery recovery;
+bool recover_project(const Path& folder, Diagnostics& findings) {
+  bool is_changed = false;
   const auto recover = [&](const std::vector<Path>& stagings) {
-    for (const Path& staging : stagings)
-      recovery.changed |= Transaction(staging).recover(recovery.findings);
+    for (const Path& staging : stagings) is_changed |= Transaction(staging).recover(findings);
   };
   recover(format_1_staging_folders(folder));
-  recovery.project = InstalledProject::find(folder);
-  recover(recovery.project->staging_folders_left());
-  if (recovery.changed) recovery.project = InstalledProject::find(folder);
-  return recovery;
+  recover(InstalledProject::find(folder)->staging_folders_left());
+  return is_changed;
 }
 
 }  // namespace wheelrepair

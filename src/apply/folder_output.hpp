@@ -1,19 +1,17 @@
 #pragma once
 
-#include "plan/plan.hpp"
+#include "apply/transaction.hpp"
+#include "site/project.hpp"
 
 namespace wheelrepair {
 
-/// Repairs a package folder in place, all or nothing.
-void write_folder(const Analysis& analysis, const Output& output, const Workers& workers);
+/// Stages the `changed` members of a prepared project, and the removal of those that only `input`
+/// has. Nothing in the site changes until the result is committed.
+void stage_folder(const Project& input, const Project& project,
+                  const std::vector<const Member*>& changed, const Workers& workers,
+                  Transaction& transaction);
 
-struct Recovery {
-  std::shared_ptr<const InstalledProject> project;
-  bool changed = false;
-  Diagnostics findings;
-};
-
-/// Finds the folder's project, once what killed repairs left of it is finished or undone.
-Recovery recover_project(const Path& folder);
+/// Finishes or undoes what killed repairs left of a folder's project. True if that changed it.
+bool recover_project(const Path& folder, Diagnostics& findings);
 
 }  // namespace wheelrepair

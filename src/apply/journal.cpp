@@ -21,7 +21,8 @@ constexpr std::string_view kJournalMagic = "wheelrepair-journal";
 void read_format_2(std::string_view text, Journal& journal) {
   for_each_row(text, [&](const RecordRow& row) {
     if (journal.id.empty()) {
-      if (row.path != kJournalMagic || row.hash != "2" || !parse_number(row.size)) {
+      if (row.path != kJournalMagic || (row.hash != "2" && row.hash != "3") ||
+          !parse_number(row.size)) {
         throw Error(
             fmt::format("{} is damaged, or from a later wheelrepair", to_text(journal.path())),
             "run that wheelrepair again; or reinstall the package, and delete that folder");
@@ -33,7 +34,7 @@ void read_format_2(std::string_view text, Journal& journal) {
       JournalEntry& entry = journal.add(clean_member_name(row.path));
       entry.old_hash = row.hash;
       entry.new_hash = row.size;
-      const bool waits = file_info(entry.staged).has_value();
+      const bool waits = entry.is_waiting();
       const bool is_expected = hash_of_file(entry.destination) == (waits ? row.hash : row.size);
       entry.state = !is_expected ? State::changed : waits ? State::pending : State::placed;
     }
@@ -78,6 +79,11 @@ void read_format_1(std::string_view text, Journal& journal) {
 
 }  // namespace
 
+bool JournalEntry::is_waiting() const {
+  return is_removal() ? file_info(destination) && !file_info(backup)
+                      : file_info(staged).has_value();
+}
+
 std::string hash_of_file(const Path& path) {
   const auto info = file_info(path);
   if (!info || info->is_folder) return {};
@@ -101,7 +107,8 @@ JournalEntry& Journal::add(const std::string& member) {
 }
 
 void Journal::write() const {
-  std::string text = format_row({std::string(kJournalMagic), "2", id});
+  const bool removes = std::ranges::any_of(entries, &JournalEntry::is_removal);
+  std::string text = format_row({std::string(kJournalMagic), removes ? "3" : "2", id});
   for (const std::string& folder : new_folders) text += format_row({folder + '/', "", ""});
   for (const JournalEntry& entry : entries)
     text += format_row({entry.member, entry.old_hash, entry.new_hash});

@@ -2,7 +2,7 @@
 //
 // Format 2 lies in `.wheelrepair-staging-<project>`. It is CSV: `wheelrepair-journal,2,<id>`, the
 // folders to be created, then `path,old hash,new hash` for each file. A file has changed if its
-// hash is not the one recorded.
+// hash is not the one recorded. Format 3 is the same, with an empty new hash for a file that goes.
 //
 // Format 1, of version 0.1.0, lies in `.wheelrepair-staging`. It is the paths with NUL between
 // them, and a file has changed if it is newer than the journal. Such a journal is also undone if it
@@ -33,6 +33,9 @@ struct JournalEntry {
   Path backup;
   State state = State::pending;
 
+  [[nodiscard]] bool is_removal() const { return new_hash.empty() && !old_hash.empty(); }
+  /// Whether its rename is still to come.
+  [[nodiscard]] bool is_waiting() const;
   [[nodiscard]] bool is_record() const { return matches("*.dist-info/RECORD", member); }
 };
 

@@ -17,6 +17,7 @@ bool replace_needed(const Path& file, pe::Edits edits) {
   }
   // The flags might hide the DLL of the new name.
   edits.clear_load_flags = binary.DependentLoadFlags != 0;
+  remove_abandoned_files(absolute_path(file).parent_path());
   PendingFile pending(file);
   pe::write_patched(
       *source, pe::plan_patch(*source, binary, edits),

@@ -8,8 +8,8 @@
 #include "base/file_source.hpp"
 #include "base/paths.hpp"
 #include "base/pending_file.hpp"
+#include "wheel/owners.hpp"
 #include "wheel/record.hpp"
-#include "wheel/site.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -68,15 +68,25 @@ void Transaction::add(const std::string& member, const HashedContent& content) {
   copy_permissions(destination, entry.staged);
 }
 
+void Transaction::remove(const std::string& member) {
+  JournalEntry& entry = journal_.add(member);
+  require_replaceable(entry.destination);
+  entry.old_hash = hash_of_file(entry.destination);
+}
+
 void Transaction::commit() {
   if (file_info(journal_.path())) fail("another repair of it was killed just now; run again");
   journal_.write();
   try {
     finish();
   } catch (...) {
-    undo([](const JournalEntry&) { return false; });
+    take_back();
     throw;
   }
+}
+
+void Transaction::take_back() {
+  undo([](const JournalEntry&) { return false; });
 }
 
 void Transaction::finish() {
@@ -84,8 +94,12 @@ void Transaction::finish() {
   for (JournalEntry& entry : journal_.entries) {
     if (entry.state != JournalEntry::State::pending) continue;
     make_folders(*folders.insert(entry.destination.parent_path()).first);
-    if (file_info(entry.destination)) keep_backup(entry);
-    move_file(entry.staged, entry.destination);
+    if (entry.is_removal()) {
+      move_file(entry.destination, entry.backup);
+    } else {
+      if (file_info(entry.destination)) keep_backup(entry);
+      move_file(entry.staged, entry.destination);
+    }
     entry.state = JournalEntry::State::placed;
   }
   for (const Path& folder : folders) sync_folder(folder);
@@ -118,12 +132,12 @@ bool Transaction::recover(Diagnostics& findings) {
   const std::string project = record != entries.end()
                                   ? project_of(folder_of(record->member))
                                   : project_of(file_name(journal_.staging.parent_path()) + '.');
-  const Site site(journal_.site());
+  const Owners site(journal_.site());
 
   Strings reasons;
   bool has_work_left = false;
   for (const JournalEntry& entry : entries) {
-    has_work_left |= file_info(entry.staged).has_value();
+    has_work_left |= entry.is_waiting();
     if (entry.state == JournalEntry::State::changed) {
       reasons.push_back(entry.member + " has changed since");
     } else if (const auto owner = site.other_owner(entry.member, project)) {

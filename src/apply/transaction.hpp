@@ -25,7 +25,10 @@ class Transaction {
   ~Transaction();
 
   void add(const std::string& member, const HashedContent& content);
+  void remove(const std::string& member);
   void commit();
+  /// Undoes a commit.
+  void take_back();
 
   /// Deals with the journal of a killed run, if there is one. True if that changed the site.
   bool recover(Diagnostics& findings);

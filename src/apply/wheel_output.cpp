@@ -1,20 +1,32 @@
 #include "apply/wheel_output.hpp"
 
-#include "apply/stage.hpp"
+#include "apply/prepare.hpp"
 #include "base/error.hpp"
 #include "zip/writer.hpp"
 
 namespace wheelrepair {
-
 namespace {
+
+/// Null if the member's deflate stream is at hand.
+const HashedContent* to_deflate(const Member& member, const DeflatedCopies& copies) {
+  const HashedContent* const content = member.prepared.get();
+  const bool is_at_hand =
+      content == nullptr || content->open_deflated || copies.contains(content->sha256);
+  return is_at_hand ? nullptr : content;
+}
+
+/// Takes the next piece of a stream into account.
+void extend(DeflatedCopy& copy, std::string_view piece) {
+  copy.size += piece.size();
+  copy.crc = update_crc32(copy.crc, piece);
+}
 
 class WheelWriter {
  public:
-  WheelWriter(const Analysis& analysis, const Output& output, std::vector<HashedContent> staged,
-              const DeflatedCopies& earlier)
-      : analysis_(analysis), output_(output), staged_(std::move(staged)), earlier_(earlier) {
-    entries_.reserve(output.items.size());
-    for (const Output::Item& item : output.items) add_entry(item);
+  WheelWriter(const Project& project, const DeflatedCopies& earlier)
+      : project_(project), earlier_(earlier) {
+    entries_.reserve(members_.size());
+    for (const Member* member : members_) add_entry(*member);
   }
 
   /// Returns the streams that it made of this machine's files.
@@ -25,15 +37,14 @@ class WheelWriter {
     std::string piece;
     DeflatedCopy stream;
     write_zip(*file, entries_, [&](std::size_t i, std::uint64_t offset) -> std::string_view {
-      const Output::Item& item = output_.items[i];
-      if (!item.write || !needs_deflating(staged_[*item.write])) return copy_piece(item, progress);
-      if (!stream.wheel) stream = {file, offset};
-      piece = deflater.next(staged_[*item.write]);
-      stream.size += piece.size();
-      stream.crc = update_crc32(stream.crc, piece);
+      const Member& member = *members_[i];
+      const HashedContent* const content = to_deflate(member, earlier_);
+      if (content == nullptr) return copy_piece(member, progress);
+      if (!stream.file) stream = {file, offset};
+      piece = deflater.next(*content);
+      extend(stream, piece);
       if (!piece.empty()) return piece;
-      if (file_on_disk(analysis_.graph, output_.writes[*item.write]) != nullptr)
-        made.emplace(staged_[*item.write].sha256, stream);
+      if (member.on_disk() != nullptr) made.emplace(content->sha256, stream);
       stream = {};
       return {};
     });
@@ -41,101 +52,118 @@ class WheelWriter {
   }
 
  private:
-  [[nodiscard]] const DeflatedCopy* copy_of(const HashedContent& content) const {
-    const auto found = content.open_deflated ? earlier_.end() : earlier_.find(content.sha256);
+  [[nodiscard]] const DeflatedCopy* copy_of(const Member& member) const {
+    if (!member.prepared || member.prepared->open_deflated) return nullptr;
+    const auto found = earlier_.find(member.sha256);
     return found == earlier_.end() ? nullptr : &found->second;
   }
 
-  [[nodiscard]] bool needs_deflating(const HashedContent& content) const {
-    return !content.open_deflated && copy_of(content) == nullptr;
-  }
-
-  void add_entry(const Output::Item& item) {
-    const Inventory& inventory = analysis_.inventory;
-    ZipEntry& entry =
-        entries_.emplace_back(item.member ? inventory.wheel->entry(*item.member) : ZipEntry());
-    entry.name = output_.name_of(item, inventory);
-    entry.modified = output_.date.value_or(entry.modified);
-    const DeflatedCopy* copy = nullptr;
-    if (item.write) {
-      const HashedContent& content = staged_[*item.write];
-      entry.size = content.size;
-      entry.crc = content.running_crcs.back();
+  void add_entry(const Member& member) {
+    const ZipEntry placed = member.entry ? project_.wheel->entry(*member.entry) : ZipEntry();
+    ZipEntry& entry = entries_.emplace_back(placed);
+    entry.name = member.path;
+    entry.modified = project_.date.value_or(placed.modified);
+    entry.size = member.size;
+    if (const HashedContent* const content = member.prepared.get()) {
+      entry.crc = content->running_crcs.back();
       entry.deflated = true;
       // A copy's size is not told either: libzip would lay out a huge entry differently.
       entry.compressed_size.reset();
-      if (content.open_deflated) entry.compressed_size = content.open_deflated()->size();
-      if (needs_deflating(content)) to_deflate_.push_back(&content);
-      copy = copy_of(content);
+      if (content->open_deflated) entry.compressed_size = content->open_deflated()->size();
+    } else {
+      const ZipEntry& stored = project_.wheel->entry(member.as_stored()->index);
+      entry.crc = stored.crc;
+      entry.deflated = stored.deflated;
+      entry.compressed_size = stored.compressed_size;
     }
+    if (const HashedContent* const content = to_deflate(member, earlier_))
+      to_deflate_.push_back(content);
+    const DeflatedCopy* const copy = copy_of(member);
     if (entry.size > 0)
       total_ += copy != nullptr ? copy->size : entry.compressed_size.value_or(entry.size);
   }
 
-  [[nodiscard]] std::unique_ptr<Source> open_stored(const Output::Item& item) const {
-    if (!item.write) return analysis_.inventory.wheel->open_raw(item.member.value_or(0));
-    const DeflatedCopy* const copy = copy_of(staged_[*item.write]);
-    if (copy == nullptr) return staged_[*item.write].open_deflated();
-    return std::make_unique<FileSource>(copy->wheel, copy->start, copy->size);
+  [[nodiscard]] std::unique_ptr<Source> open_packed(const Member& member) const {
+    if (!member.prepared) return project_.wheel->open_raw(member.as_stored()->index);
+    const DeflatedCopy* const copy = copy_of(member);
+    if (copy == nullptr) return member.prepared->open_deflated();
+    return std::make_unique<FileSource>(copy->file, copy->start, copy->size);
   }
 
-  std::string_view copy_piece(const Output::Item& item, Progress& progress) {
-    if (!copying_.source) copying_ = {open_stored(item)};
-    const std::string_view piece = copying_.source->peek(copying_.done);
-    copying_.done += piece.size();
+  std::string_view copy_piece(const Member& member, Progress& progress) {
+    if (!copying_) copying_ = open_packed(member);
+    const std::string_view piece = copying_->peek(copied_.size);
     progress.advance(piece.size());
-    const HashedContent* const content = item.write ? &staged_[*item.write] : nullptr;
-    if (const DeflatedCopy* const copy = content != nullptr ? copy_of(*content) : nullptr) {
-      copying_.crc = update_crc32(copying_.crc, piece);
-      if (piece.empty() && copying_.crc != copy->crc)
-        fail("an earlier output changed while {} was copied from it", content->name);
+    const DeflatedCopy* const copy = copy_of(member);
+    if (copy == nullptr) {
+      copied_.size += piece.size();
+    } else {
+      extend(copied_, piece);
     }
-    if (piece.empty()) copying_ = {};
-    return piece;
+    if (!piece.empty()) return piece;
+    if (copy != nullptr && copied_.crc != copy->crc)
+      fail("an earlier output changed while {} was copied from it", member.prepared->name);
+    copying_.reset();
+    copied_ = {};
+    return {};
   }
 
-  struct Copying {
-    std::unique_ptr<Source> source;
-    std::uint64_t done = 0;
-    std::uint32_t crc = 0;
-  };
-
-  const Analysis& analysis_;
-  const Output& output_;
-  const std::vector<HashedContent> staged_;
+  const Project& project_;
   const DeflatedCopies& earlier_;
+  const std::vector<const Member*> members_ = project_.members_in_order();
   std::vector<ZipEntry> entries_;
   std::vector<const HashedContent*> to_deflate_;
   std::uint64_t total_ = 0;
-  Copying copying_;
+  std::unique_ptr<Source> copying_;
+  DeflatedCopy copied_;  ///< Of that, so far.
 };
-
-bool may_keep_another_wheel(const DeflatedCopies& copies) {
-  constexpr std::size_t kMostOpenWheels = 32;
-  std::set<const File*> open;
-  for (const auto& [sha256, copy] : copies) open.insert(copy.wheel.get());
-  return open.size() < kMostOpenWheels;
-}
 
 }  // namespace
 
-std::unique_ptr<PendingFile> write_wheel(const Analysis& analysis, const Output& output,
-                                         const Path& path, int compression_level,
-                                         const Workers& workers, DeflatedCopies& copies) {
+ProjectPtr Packer::pack(const ProjectPtr& project, const Path& folder) {
+  std::vector<const HashedContent*> contents;
+  std::set<std::string_view> distinct;
+  std::uint64_t total = 0;
+  for (const auto& [key, member] : project->members) {
+    const HashedContent* const content = to_deflate(*member, copies_);
+    if (content != nullptr && distinct.insert(content->sha256).second)
+      total += contents.emplace_back(content)->size;
+  }
+  if (!spool_) spool_ = make_scratch_file(folder);
+  Progress progress(workers_, "Packing", total);
+  ChunkDeflater deflater(contents, level_, workers_.jobs, progress);
+  for (const HashedContent* content : contents) {
+    DeflatedCopy copy{spool_, spool_size_};
+    for (std::string piece; !(piece = deflater.next(*content)).empty(); extend(copy, piece))
+      spool_->write_at(copy.start + copy.size, piece);
+    spool_size_ += copy.size;
+    copies_.emplace(content->sha256, std::move(copy));
+  }
+
+  Project next = *project;
+  for (const auto& [key, member] : project->members) {
+    const HashedContent* const content = member->prepared.get();
+    if (content == nullptr) continue;
+    const std::shared_ptr<Member> packed = member->clone();
+    packed->packed_size = content->open_deflated ? content->open_deflated()->size()
+                                                 : copies_.at(content->sha256).size;
+    next.insert(packed);
+  }
+  return share(std::move(next));
+}
+
+std::unique_ptr<PendingFile> Packer::write(const Project& project, const Path& path) {
   auto pending = std::make_unique<PendingFile>(path);
-  WheelWriter writer(analysis, output,
-                     stage(analysis, output, workers, path.parent_path(), compression_level),
-                     copies);
-  DeflatedCopies made = writer.write(pending->share(), compression_level, workers);
-  require_sources_unchanged(analysis, output);
-  if (may_keep_another_wheel(copies)) copies.merge(made);
+  DeflatedCopies made = WheelWriter(project, copies_).write(pending->share(), level_, workers_);
+  require_sources_unchanged(project);
+  copies_.merge(made);
   return pending;
 }
 
-std::unique_ptr<PendingFile> copy_wheel(const Analysis& analysis, const Path& path) {
+std::unique_ptr<PendingFile> copy_wheel(const Project& project, const Path& path) {
   auto pending = std::make_unique<PendingFile>(path);
-  copy_into(*analysis.inventory.wheel->file().open(), pending->file());
-  require_sources_unchanged(analysis, {});
+  copy_into(*project.wheel->file().open(), pending->file());
+  require_sources_unchanged(project);
   return pending;
 }
 

@@ -1,26 +1,43 @@
+// Packs and writes the wheels of one command. No file is deflated twice.
 #pragma once
 
 #include "base/pending_file.hpp"
-#include "plan/plan.hpp"
+#include "resolve/disk.hpp"
+#include "site/project.hpp"
 
 namespace wheelrepair {
 
-/// Where a file's deflate stream lies in a wheel that this command has written.
+/// Where a deflate stream lies in a file that this command has written.
 struct DeflatedCopy {
-  std::shared_ptr<const File> wheel;
+  std::shared_ptr<const File> file;
   std::uint64_t start = 0;
   std::uint64_t size = 0;
   std::uint32_t crc = 0;  ///< Of the stream.
 };
 
-/// By the SHA-256 of what they inflate to. All are of one compression level.
+/// By the SHA-256 of what they inflate to.
 using DeflatedCopies = std::map<std::string, DeflatedCopy>;
 
-/// The wheel appears at `path` when the result is committed. What `copies` has is not deflated
-/// again, and it gains the files of this machine that are; it keeps their wheels open.
-std::unique_ptr<PendingFile> write_wheel(const Analysis& analysis, const Output& output,
-                                         const Path& path, int compression_level,
-                                         const Workers& workers, DeflatedCopies& copies);
-std::unique_ptr<PendingFile> copy_wheel(const Analysis& analysis, const Path& path);
+/// Each project must be prepared.
+class Packer {
+ public:
+  Packer(int compression_level, Workers workers)
+      : level_(compression_level), workers_(std::move(workers)) {}
+
+  /// With every member's packed size. What is deflated for that waits in a spool in `folder`.
+  ProjectPtr pack(const ProjectPtr& project, const Path& folder);
+  /// Deflates what is not packed yet as it goes. The wheel appears when the result is committed.
+  std::unique_ptr<PendingFile> write(const Project& project, const Path& path);
+
+ private:
+  int level_;
+  Workers workers_;
+  DeflatedCopies copies_;
+  std::shared_ptr<const File> spool_;
+  std::uint64_t spool_size_ = 0;
+};
+
+/// For a project that needs no repair.
+std::unique_ptr<PendingFile> copy_wheel(const Project& project, const Path& path);
 
 }  // namespace wheelrepair

@@ -28,6 +28,7 @@ constexpr Code gpu_unknown{"gpu-unknown", Severity::warning};
 constexpr Code gpu_unsupported{"gpu-unsupported", Severity::error};
 constexpr Code illegal_instruction{"illegal-instruction", Severity::error};
 constexpr Code initialiser_failed{"initialiser-failed", Severity::error};
+constexpr Code installed_supplier{"installed-supplier", Severity::note};
 constexpr Code journal_discarded{"journal-discarded", Severity::warning};
 constexpr Code large_commit{"large-commit", Severity::note};
 constexpr Code license_not_found{"license-not-found", Severity::note};

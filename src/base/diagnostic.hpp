@@ -15,6 +15,8 @@ struct Diagnostic {
   Strings details;
   std::optional<std::string> unusual_need;  ///< Of a missing DLL that is no plain import.
   Strings places_searched;
+  /// The nodes of the judged graph that nobody has, or that lack a folder of data.
+  std::vector<std::size_t> lacking_nodes;
 
   [[nodiscard]] Severity severity() const { return code.severity; }
   [[nodiscard]] Finding to_finding() const {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -27,9 +28,13 @@ Path temporary_name(const Path& folder) {
   return folder / fmt::format(".wheelrepair-{}-{:x}.tmp", process_id(), serial++);
 }
 
+std::shared_ptr<const File> make_scratch_file(const Path& folder) {
+  make_folders(folder);
+  return std::make_shared<File>(temporary_name(folder), File::Mode::scratch);
+}
+
 PendingFile::PendingFile(Path destination) : destination_(std::move(destination)) {
   make_folders(destination_.parent_path());
-  remove_abandoned_files(destination_.parent_path());
   // Between its creation and its lock, another run can take a file for abandoned.
   while (!file_ || !file_info(file_->path())) {
     throw_if_interrupted();
@@ -46,8 +51,12 @@ PendingFile::~PendingFile() {
   if (!committed_) try_remove(file().path());
 }
 
+void PendingFile::sync() {
+  if (!std::exchange(synced_, true)) file().sync();
+}
+
 void PendingFile::commit() {
-  file().sync();
+  sync();
   throw_if_interrupted();
   move_file(file().path(), destination_);
   committed_ = true;

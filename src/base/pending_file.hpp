@@ -10,13 +10,15 @@ namespace wheelrepair {
 /// A name in `folder` that no other run is using, and that no `*.whl` pattern matches.
 Path temporary_name(const Path& folder);
 
+/// A file in `folder`, which is made if need be, that vanishes when it is closed.
+std::shared_ptr<const File> make_scratch_file(const Path& folder);
+
 /// Removes the temporary files of killed runs.
 void remove_abandoned_files(const Path& folder);
 
 /// A file that appears whole, by rename, or not at all.
 class PendingFile {
  public:
-  /// Also removes what killed runs left in the destination's folder.
   explicit PendingFile(Path destination);
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
@@ -25,12 +27,15 @@ class PendingFile {
   [[nodiscard]] const File& file() const { return *file_; }
   /// It stays readable after it is renamed or removed.
   [[nodiscard]] std::shared_ptr<const File> share() const { return file_; }
+  /// Nothing may be written after this.
+  void sync();
   /// Syncs it, and renames it.
   void commit();
 
  private:
   Path destination_;
   std::shared_ptr<const File> file_;
+  bool synced_ = false;
   bool committed_ = false;
 };
 

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -82,6 +83,11 @@ void prepare_process() {
   }
   // Passing a file size limit then fails the write, as a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
+  // A command holds all of its wheels open, and all of their outputs.
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
 }
 
 Terminal open_terminal(Stream stream) {

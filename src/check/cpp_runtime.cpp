@@ -1,9 +1,11 @@
 // Whether the wheel gets a C++ runtime that is new enough, and leaves one to its neighbours.
-#include "resolve/cpp_runtime.hpp"
-#include "base/codes.hpp"
+#include "check/cpp_runtime.hpp"
 
 #include <fmt/format.h>
+
+#include "base/codes.hpp"
 #include "check/findings.hpp"
+#include "graph/cpp_runtime.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -30,29 +32,29 @@ void check_runtime_age(const Graph& graph, Diagnostics& findings) {
                                  runtime.label(), runtime.binary()->image.linker.text(),
                                  importer.binary()->image.linker.text(), importer.label()),
                      runtime.family->hint));
-      if (runtime.added() != nullptr)
-        finding.details.push_back("taken from " + to_text(runtime.file()->on_disk().path));
+      if (runtime.in_wheel() && runtime.file()->on_disk() != nullptr)
+        finding.details.push_back("taken from " + to_text(runtime.file()->on_disk()->path));
       break;
     }
   }
 }
 
-/// In the output. Empty if the binary has no C++ library, or cannot be read.
-std::string cpp_library_of(const Analysis& analysis, NodeId id) {
-  const pe::Binary* const binary = analysis.graph.nodes[id].binary();
+/// Empty if the binary has no C++ library, or cannot be read.
+std::string cpp_library_of(const Graph& graph, NodeId id) {
+  const pe::Binary* const binary = graph.nodes[id].binary();
   const pe::Link* const link =
-      binary != nullptr ? find_cpp_library(*analysis.catalog, *binary) : nullptr;
-  return link != nullptr ? lower(analysis.plan.decisions[id].edits.renamed(link->dll)) : "";
+      binary != nullptr ? find_cpp_library(*graph.catalog, *binary) : nullptr;
+  return link != nullptr ? lower(link->dll) : "";
 }
 
 /// For an importer that takes whichever runtime of that name was loaded first.
-std::optional<Diagnostic> judge_sharing(const Analysis& analysis, NodeId id, const Edge& edge) {
-  const Node& importer = analysis.graph.nodes[id];
-  const Node& runtime = analysis.graph.nodes[edge.to];
+std::optional<Diagnostic> judge_sharing(const Graph& graph, NodeId id, const Edge& edge,
+                                        const Hindrances& denied) {
+  const Node& importer = graph.nodes[id];
+  const Node& runtime = graph.nodes[edge.to];
   const bool is_new = is_new_code(*runtime.family, {importer.binary(), edge.link});
-  const auto denied = analysis.plan.denied_own_runtime.find(id);
   const Hindrance* const why =
-      denied != analysis.plan.denied_own_runtime.end() ? &denied->second : nullptr;
+      denied.contains(importer.label()) ? &denied.at(importer.label()) : nullptr;
   const bool is_forced = why != nullptr && (is_new || importer.is_a(BinaryFile::Kind::module));
   if (!is_new && !is_forced) return std::nullopt;
   const std::string name = lower(runtime.name);
@@ -64,46 +66,23 @@ std::optional<Diagnostic> judge_sharing(const Analysis& analysis, NodeId id, con
              : fmt::format("{} takes the {} of whichever package is imported first",
                            importer.label(), name);
   std::string hint = "pass `--mangle` to `repair`, which gives it a copy of its own";
-  if (runtime.loan() != nullptr) {
-    hint = fmt::format("repair {} in the same command, with `--mangle`",
-                       runtime.loan()->project->name);
+  if (runtime.is(Supplier::project)) {
+    hint = fmt::format("repair {} in the same command, with `--mangle`", runtime.dependency->name);
   }
   if (why != nullptr) {
     message += fmt::format("; the name is kept because {}", why->reason);
     hint = why->remedy.empty() ? "tell users to import this package first" : why->remedy;
   }
   return Diagnostic{codes::shared_runtime.as(is_forced ? Severity::warning : Severity::note), name,
-                    std::move(message), std::move(hint), analysis.graph.chain(id)};
+                    std::move(message), std::move(hint), graph.chain(id)};
 }
 
-/// One finding stands for all importers.
-void check_sharing(const Analysis& analysis, Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
-  Diagnostics all;
-  for (const NodeId id : graph.select(std::mem_fn(&Node::file))) {
-    if (!graph.nodes[id].in_python || is_cpp_runtime(graph.nodes[id])) continue;
-    for (const Edge& edge : graph.nodes[id].needs) {
-      const Node& dll = graph.nodes[edge.to];
-      if (edge.link == nullptr || !is_cpp_runtime(dll) || dll.binary() == nullptr ||
-          !iequals(dll.name, dll.family->cpp_library) ||
-          !iequals(cpp_library_of(analysis, id), dll.name))
-        continue;
-      if (auto finding = judge_sharing(analysis, id, edge)) all.push_back(std::move(*finding));
-    }
-  }
-  sort_by_severity(all);
-  if (!all.empty()) findings.push_back(all.front());
-}
-
-void check_neighbours(const Analysis& analysis, Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
+void check_neighbours(const Graph& graph, Diagnostics& findings) {
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     const BinaryFile* const file = node.file();
-    const Decision& decision = analysis.plan.decisions[id];
     if (file == nullptr || !breaks_new_code(node.family, *file) ||
-        (!node.in_python && !analysis.plan.loader.preloads(node.name)) ||
-        (name_of(decision.member) != node.name && !decision.keeps_plain_copy))
+        (!node.in_python && !graph.loader.preloads(node.name)))
       continue;
     findings.push_back(about_file(
         graph, *file, codes::runtime_breaks_others,
@@ -115,14 +94,13 @@ void check_neighbours(const Analysis& analysis, Diagnostics& findings) {
   }
 }
 
-void check_streams(const Analysis& analysis, Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
-  for (const NodeId id : graph.select(std::mem_fn(&Node::file))) {
-    const std::string own = cpp_library_of(analysis, id);
+void check_streams(const Graph& graph, Diagnostics& findings) {
+  for (const NodeId id : graph.select(&Node::file)) {
+    const std::string own = cpp_library_of(graph, id);
     for (const Edge& edge : own.empty() ? std::span<const Edge>() : graph.nodes[id].needs) {
-      const std::string other = cpp_library_of(analysis, edge.to);
+      const std::string other = cpp_library_of(graph, edge.to);
       if (other.empty() || other == own || edge.link == nullptr ||
-          !passes_streams(*analysis.catalog, *edge.link))
+          !passes_streams(*graph.catalog, *edge.link))
         continue;
       findings.push_back(about_file(
           graph, id, codes::split_runtime,
@@ -137,12 +115,30 @@ void check_streams(const Analysis& analysis, Diagnostics& findings) {
 
 }  // namespace
 
-Diagnostics check_cpp_runtime(const Analysis& analysis) {
+Diagnostics check_shared_runtime(const Graph& graph, const Hindrances& denied) {
+  Diagnostics all;
+  for (const NodeId id : graph.select(&Node::file)) {
+    if (!graph.nodes[id].in_python || is_cpp_runtime(graph.nodes[id])) continue;
+    for (const Edge& edge : graph.nodes[id].needs) {
+      const Node& dll = graph.nodes[edge.to];
+      if (edge.link == nullptr || !is_cpp_runtime(dll) || dll.binary() == nullptr ||
+          !iequals(dll.name, dll.family->cpp_library) ||
+          !iequals(cpp_library_of(graph, id), dll.name))
+        continue;
+      if (auto finding = judge_sharing(graph, id, edge, denied)) all.push_back(std::move(*finding));
+    }
+  }
+  sort_by_severity(all);
+  all.resize(std::min<std::size_t>(all.size(), 1));
+  return all;
+}
+
+Diagnostics check_cpp_runtime(const Graph& graph) {
   Diagnostics findings;
-  check_runtime_age(analysis.graph, findings);
-  check_sharing(analysis, findings);
-  check_neighbours(analysis, findings);
-  check_streams(analysis, findings);
+  check_runtime_age(graph, findings);
+  append(findings, check_shared_runtime(graph));
+  check_neighbours(graph, findings);
+  check_streams(graph, findings);
   return findings;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/codes.hpp"
 #include "check/findings.hpp"
+#include "graph/demands.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -40,32 +41,30 @@ Diagnostic missing_exports(const Graph& graph, NodeId importer, const Edge& edge
     if (symbol.starts_with('#')) symbol.replace(0, 1, "ordinal ");
   }
   const Node& lacking = graph.nodes[dll];
-  const std::string through = dll == edge.to ? "" : " through " + graph.nodes[edge.to].name;
+  const std::string through =
+      dll == edge.to ? "" : " through " + graph.nodes[edge.to].short_label();
   Diagnostic finding{
       codes::missing_export, lacking.label(),
       fmt::format("{} does not export {}, which {} imports{} (error {})", lacking.label(),
                   abridge(symbols), graph.nodes[importer].label(), through, by_ordinal ? 182 : 127),
       fmt::format("use the {} that {} was linked against, or rebuild against this one",
-                  lacking.name, graph.nodes[importer].name),
+                  lacking.short_label(), graph.nodes[importer].short_label()),
       graph.chain(importer)};
-  finding.chain.push_back(graph.nodes[edge.to].name);
-  if (dll != edge.to) finding.chain.push_back(lacking.name);
-  if (lacking.added() != nullptr)
-    finding.details.push_back("taken from " + to_text(lacking.file()->on_disk().path));
+  finding.chain.push_back(graph.nodes[edge.to].short_label());
+  if (dll != edge.to) finding.chain.push_back(lacking.short_label());
+  if (lacking.in_wheel() && lacking.file()->on_disk() != nullptr)
+    finding.details.push_back("taken from " + to_text(lacking.file()->on_disk()->path));
   return finding;
 }
 
-void check_ordinals(const Analysis& analysis, NodeId importer, const Edge& edge,
-                    Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
+void check_ordinals(const Graph& graph, NodeId importer, const Edge& edge, Diagnostics& findings) {
   const Node& dll = graph.nodes[edge.to];
   if (dll.family == nullptr || !dll.family->fixed_ordinals || dll.binary() == nullptr) return;
   const auto find = [&](const std::string& name) -> const pe::Binary* {
     const auto to = std::ranges::find_if(
         dll.needs, [&](const Edge& e) { return e.link != nullptr && iequals(e.link->dll, name); });
     if (to != dll.needs.end()) return graph.nodes[to->to].binary();
-    const BinaryFile* const lent =
-        dll.loan() != nullptr ? dll.loan()->project->find(name) : nullptr;
+    const BinaryFile* const lent = dll.is(Supplier::project) ? dll.dependency->find(name) : nullptr;
     return lent != nullptr ? lent->binary.get() : nullptr;
   };
   const auto symbol = std::ranges::find_if(
@@ -73,7 +72,7 @@ void check_ordinals(const Analysis& analysis, NodeId importer, const Edge& edge,
   if (symbol == edge.link->symbols.end()) return;
   const pe::Forwarder& forwarder = *dll.binary()->exports.forwarder(*symbol);
   findings.push_back(about_file(
-      graph, edge.to, unless_presumed(analysis, importer, codes::wrong_ordinal),
+      graph, edge.to, unless_presumed(graph, importer, codes::wrong_ordinal),
       fmt::format("{} imports ordinal {} of {}, but this copy is a stub with its own numbering: "
                   "the call would reach {}",
                   graph.nodes[importer].label(), symbol->substr(1), dll.label(), forwarder.symbol),
@@ -84,9 +83,8 @@ void check_ordinals(const Analysis& analysis, NodeId importer, const Edge& edge,
 
 }  // namespace
 
-Diagnostics check_exports(const Analysis& analysis) {
+Diagnostics check_exports(const Graph& graph) {
   Diagnostics findings;
-  const Graph& graph = analysis.graph;
   for (NodeId id = 0; id < graph.reached().size(); ++id) {
     for (const Edge& edge : graph.nodes[id].needs) {
       if (edge.kind != EdgeKind::import && edge.kind != EdgeKind::delay) continue;
@@ -98,13 +96,14 @@ Diagnostics check_exports(const Analysis& analysis) {
       for (auto& [dll, symbols] : lacks) {
         Diagnostic& finding =
             findings.emplace_back(missing_exports(graph, id, edge, dll, std::move(symbols)));
-        finding.code = unless_presumed(analysis, id, finding.code);
-        const Loan* const loan = graph.nodes[dll].loan();
-        if (loan == nullptr || !loan->project->files) continue;
-        finding.details.push_back("it is that of " + loan->project->files->source);
-        if (!loan->project->files->is_certain) finding.code = finding.code.as(Severity::warning);
+        finding.code = unless_presumed(graph, id, finding.code);
+        const Dependency* const other = graph.nodes[dll].dependency;
+        if (other == nullptr || !other->project) continue;
+        finding.details.push_back("it is that of " + other->source());
+        // The user's torch need not be the one that is installed here.
+        finding.code = unless_presumed(other->is_extended && !other->is_certain, finding.code);
       }
-      check_ordinals(analysis, id, edge, findings);
+      check_ordinals(graph, id, edge, findings);
     }
   }
   return findings;

@@ -12,9 +12,9 @@ const Family* gpu_family(const Catalog& catalog, const GpuTable::Row& row) {
 }
 
 void find_back_ends(const Graph& graph, GpuTable& table) {
-  std::map<NodeId, std::vector<NodeId>> back_ends;
-  std::vector<NodeId> others = graph.roots();
-  for (const std::vector<NodeId>& list : graph.alternatives) {
+  std::map<NodeId, NodeIds> back_ends;
+  NodeIds others = graph.roots();
+  for (const NodeIds& list : graph.alternatives) {
     for (const NodeId back_end : list) {
       std::erase(others, back_end);
       for (const NodeId id : graph.leaves_first({back_end})) back_ends[id].push_back(back_end);
@@ -26,31 +26,30 @@ void find_back_ends(const Graph& graph, GpuTable& table) {
   }
 }
 
-void add_row(const Analysis& analysis, GpuTable& table, GpuTable::Row row) {
+void add_row(const Graph& graph, GpuTable& table, GpuTable::Row row) {
   const BinaryFile& file = *row.file;
-  if (!needs_a_served_card(*analysis.catalog, file) || analysis.is_dead_weight(file.label)) return;
-  row.rule = gpu_rule(*analysis.catalog, file);
+  if (!needs_a_served_card(*graph.catalog, file) || graph.is_dead_weight(file.path)) return;
+  row.rule = gpu_rule(*graph.catalog, file);
   table.rows.push_back(std::move(row));
 }
 
-Strings dlls_left_to(const Analysis& analysis, const Project& project) {
+Strings dlls_left_to(const Graph& graph, const Dependency& project) {
   Strings names;
-  for (const Node& node : analysis.graph.reached()) {
-    const Loan* const loan = node.loan();
-    if (loan != nullptr && loan->path && loan->project == &project)
+  for (const Node& node : graph.reached()) {
+    if (node.dependency == &project && (node.needs_snippet || project.is_required))
       names.push_back(lower(node.name));
   }
   // Without that project at hand, nothing shows what its DLLs import in turn.
-  for (const auto& [name, dll] : analysis.plan.loader.borrowed()) {
+  for (const auto& [name, dll] : graph.loader.borrowed()) {
     if (dll.project == project.name) add_once(names, name.text());
   }
   return names;
 }
 
 /// A row for the release that pip would take, as the catalog has it.
-void add_described(const Analysis& analysis, const Project& project, const KnownProject& known,
+void add_described(const Graph& graph, const Dependency& project, const KnownProject& known,
                    const Strings& dlls, GpuTable& table) {
-  const Catalog& catalog = *analysis.catalog;
+  const Catalog& catalog = *graph.catalog;
   const KnownRelease* const release = project.newest_release();
   const bool has_code = release != nullptr && release->gpu_code.present();
   const auto dll = std::ranges::find_if(dlls, [&](const std::string& name) {
@@ -61,11 +60,11 @@ void add_described(const Analysis& analysis, const Project& project, const Known
   if (dll == dlls.end()) return;
   pe::Binary binary;
   binary.gpu = has_code ? release->gpu_code : pe::GpuCode{.incomplete = true};
-  table.described.push_back(std::make_shared<const BinaryFile>(
-      BinaryFile{.name = *dll,
-                 .label = project.name + project.versions.text(),
-                 .binary = std::make_shared<const pe::Binary>(binary)}));
-  add_row(analysis, table,
+  auto described = std::make_shared<BinaryFile>(BinaryFile::named(*dll));
+  described->label = project.name + project.versions.text();
+  described->binary = std::make_shared<const pe::Binary>(binary);
+  table.described.push_back(std::move(described));
+  add_row(graph, table,
           {.file = table.described.back().get(),
            .project = &project,
            .is_open_ended =
@@ -73,51 +72,54 @@ void add_described(const Analysis& analysis, const Project& project, const Known
 }
 
 /// The DLLs that pip brings for the wheel decide its cards as its own do.
-void add_required_dlls(const Analysis& analysis, GpuTable& table) {
-  for (const Project& project : analysis.projects) {
+void add_required_dlls(const Graph& graph, GpuTable& table) {
+  for (const Dependency* dependency : graph.dependencies.all()) {
+    const Dependency& project = *dependency;
     if (project.is_companion || project.loads_itself()) continue;
-    const Strings dlls = dlls_left_to(analysis, project);
-    const KnownProject* const known = analysis.catalog->project_named(project.name);
+    const Strings dlls = dlls_left_to(graph, project);
+    const KnownProject* const known = project.known;
     // Unless it is pinned or installed, the copy at hand need not be the one that users get.
-    const bool is_settled = project.files && (project.versions.pin() || analysis.inventory.project);
+    const bool is_settled = project.project && (project.versions.pin() || graph.project->installed);
     for (const std::string& dll : dlls) {
       const BinaryFile* const file = project.find(dll);
       if (file == nullptr) continue;
       add_row(
-          analysis, table,
+          graph, table,
           {.file = file, .project = &project, .is_open_ended = !is_settled && known == nullptr});
     }
-    if (!is_settled && known != nullptr) add_described(analysis, project, *known, dlls, table);
+    if (!is_settled && known != nullptr) add_described(graph, project, *known, dlls, table);
   }
 }
 
 /// A back end has a toolkit of its own, which its imports name.
-Releases toolkit_of(const Analysis& analysis, const GpuTable::Row& row) {
-  const Toolkit* const toolkit = analysis.catalog->fatbin_toolkit;
+Releases toolkit_of(const Graph& graph, const GpuTable::Row& row) {
+  const Toolkit* const toolkit = graph.catalog->fatbin_toolkit;
   for (const pe::Link& link : row.file->binary->links) {
     const auto release = row.back_ends.empty() ? std::nullopt : toolkit->release_of(link.dll);
     if (release) return {*release};
   }
-  return analysis.graph.built_with;
+  return graph.built_with;
 }
 
 /// Beside the project that it extends, a wheel opens the back end for that project's toolkit:
 /// libbitsandbytes_cuda126.dll for a torch with CUDA 12.6, or else one for CUDA 12.
-std::vector<NodeId> back_ends_in_use(const Analysis& analysis, const std::vector<NodeId>& list) {
-  const Toolkit* const toolkit = analysis.catalog->fatbin_toolkit;
-  for (const Project& project : analysis.projects) {
-    const auto theirs =
-        project.loads_itself() ? release_in(project.files->built_with, toolkit) : std::nullopt;
+NodeIds back_ends_in_use(const Graph& graph, const NodeIds& list) {
+  const Toolkit* const toolkit = graph.catalog->fatbin_toolkit;
+  for (const Dependency* dependency : graph.dependencies.all()) {
+    const Dependency& project = *dependency;
+    const auto theirs = project.loads_itself()
+                            ? release_in(releases_of(*graph.catalog, *project.project), toolkit)
+                            : std::nullopt;
     if (!theirs) continue;
     const std::string digits =
         fmt::format("*{}{}{}.*", toolkit->id, theirs->major, theirs->minor.value_or(0));
-    std::vector<NodeId> named;
-    std::vector<NodeId> linked;
+    NodeIds named;
+    NodeIds linked;
     for (const NodeId id : list) {
-      const Node& node = analysis.graph.nodes[id];
+      const Node& node = graph.nodes[id];
       if (matches(digits, node.name)) named.push_back(id);
       for (const Edge& edge : node.needs) {
-        const auto release = toolkit->release_of(analysis.graph.nodes[edge.to].name);
+        const auto release = toolkit->release_of(graph.nodes[edge.to].name);
         if (release && release->major == theirs->major) add_once(linked, id);
       }
     }
@@ -128,8 +130,7 @@ std::vector<NodeId> back_ends_in_use(const Analysis& analysis, const std::vector
 }
 
 /// Of each list of back ends, only those count for the last column that serve its card best.
-void choose_back_ends(const Analysis& analysis, GpuTable& table, ServedCard& card) {
-  const Graph& graph = analysis.graph;
+void choose_back_ends(const Graph& graph, GpuTable& table, ServedCard& card) {
   std::map<NodeId, GpuSupport> supports;
   for (const GpuTable::Row& row : table.rows) {
     for (const NodeId id : row.back_ends) {
@@ -138,8 +139,8 @@ void choose_back_ends(const Analysis& analysis, GpuTable& table, ServedCard& car
     }
   }
   std::set<NodeId> chosen;
-  for (const std::vector<NodeId>& all : graph.alternatives) {
-    const std::vector<NodeId> list = back_ends_in_use(analysis, all);
+  for (const NodeIds& all : graph.alternatives) {
+    const NodeIds list = back_ends_in_use(graph, all);
     GpuSupport best = GpuSupport::none;
     for (const NodeId id : list)
       best = supports.contains(id) ? std::max(best, supports.at(id)) : best;
@@ -156,18 +157,18 @@ void choose_back_ends(const Analysis& analysis, GpuTable& table, ServedCard& car
   }
 }
 
-OldestDriver find_oldest_driver(const Analysis& analysis, const GpuTable& table) {
-  const auto toolkit = release_in(analysis.graph.built_with, analysis.catalog->fatbin_toolkit);
+OldestDriver find_oldest_driver(const Graph& graph, const GpuTable& table) {
+  const auto toolkit = release_in(graph.built_with, graph.catalog->fatbin_toolkit);
   if (!toolkit) return {};
   OldestDriver driver{"", toolkit};
-  for (const auto& [since, version] : analysis.catalog->gpus.first_drivers) {
+  for (const auto& [since, version] : graph.catalog->gpus.first_drivers) {
     if (since.major == toolkit->major && since.minor <= toolkit->minor.value_or(since.minor))
       driver.version = version;
   }
   const bool uses_zstd = std::ranges::any_of(table.rows, [&](const GpuTable::Row& row) {
     return row.file->binary->gpu.uses_zstd && row.passed_over.size() < table.columns.size();
   });
-  for (const auto& [runs, version] : analysis.catalog->gpus.zstd_drivers) {
+  for (const auto& [runs, version] : graph.catalog->gpus.zstd_drivers) {
     if (uses_zstd && runs.major >= toolkit->major) driver = {version, toolkit, runs};
   }
   return driver;
@@ -192,24 +193,24 @@ std::vector<GpuRows> group_rows(const Catalog& catalog, const GpuTable& table, s
 
 std::string name_of_group(const Catalog& catalog, const GpuRows& rows) {
   if (rows.size() == 1) return rows.front()->file->label;
-  if (const Project* const project = rows.front()->project)
+  if (const Dependency* const project = rows.front()->project)
     return project->name + project->versions.text();
   const Family* const family = gpu_family(catalog, *rows.front());
   return family != nullptr ? family->name : fmt::format("each of the {} back ends", rows.size());
 }
 
-GpuTable tabulate_gpus(const Analysis& analysis, const std::vector<Version>& asked) {
-  const Catalog& catalog = *analysis.catalog;
+GpuTable tabulate_gpus(const Graph& graph, const std::vector<Version>& asked) {
+  const Catalog& catalog = *graph.catalog;
   GpuTable table;
   std::map<Version, bool> is_of_interest;
-  for (const BinaryFile* file : list_bundled(analysis)) add_row(analysis, table, {file});
-  add_required_dlls(analysis, table);
+  for (const BinaryFile* file : list_bundled(graph)) add_row(graph, table, {file});
+  add_required_dlls(graph, table);
   for (const GpuTable::Row& row : table.rows) {
     for (const pe::GpuTarget& target : row.file->binary->gpu.targets())
       is_of_interest[target.capability] |= row.rule == GpuRule::most_containers;
   }
   if (table.rows.empty()) return table;
-  find_back_ends(analysis.graph, table);
+  find_back_ends(graph, table);
   for (const auto& card : catalog.gpus.cards) is_of_interest[card.first] = true;
   for (const Version card : asked) is_of_interest[card] = true;
   for (const auto& [capability, interests] : is_of_interest) {
@@ -217,11 +218,11 @@ GpuTable tabulate_gpus(const Analysis& analysis, const std::vector<Version>& ask
     if (catalog.gpus.cards.contains(capability)) card.names = catalog.gpus.cards.at(capability);
     for (GpuTable::Row& row : table.rows) {
       row.verdicts.push_back(judge_gpu_code(catalog, row.file->binary->gpu, row.rule, capability,
-                                            toolkit_of(analysis, row)));
+                                            toolkit_of(graph, row)));
       GpuSupport& support = row.verdicts.back().support;
       if (row.is_open_ended) support = std::min(support, GpuSupport::unknown);
     }
-    choose_back_ends(analysis, table, card);
+    choose_back_ends(graph, table, card);
     for (const GpuTable::Row& row : table.rows) {
       if (!row.passed_over.contains(table.columns.size()))
         card.support = std::min(card.support, row.verdicts.back().support);
@@ -230,7 +231,7 @@ GpuTable tabulate_gpus(const Analysis& analysis, const std::vector<Version>& ask
       card.held_back_by.push_back(name_of_group(catalog, rows));
     table.columns.push_back(std::move(card));
   }
-  table.driver = find_oldest_driver(analysis, table);
+  table.driver = find_oldest_driver(graph, table);
   return table;
 }
 
@@ -245,14 +246,10 @@ std::string describe(const ServedCard& card) {
   return card.capability.text() + (examples.empty() ? "" : " (" + join(examples, ", ") + ")");
 }
 
-GpuTable make_gpu_table(const Analysis& analysis) {
-  return tabulate_gpus(analysis, analysis.closure.cards);
-}
-
-GpuSummary summarise_gpus(const Analysis& analysis, const GpuSettings& settings) {
-  const GpuTable table = tabulate_gpus(analysis, settings.cards);
+GpuSummary summarise_gpus(const Graph& graph, const GpuSettings& settings) {
+  const GpuTable table = tabulate_gpus(graph, settings.cards);
   GpuSummary summary{table.columns, {}, table.driver};
-  for (const Version card : settings.for_toolkit(*analysis.catalog, analysis.graph.built_with)) {
+  for (const Version card : settings.for_toolkit(*graph.catalog, graph.built_with)) {
     summary.answers.push_back(table.rows.empty() ? ServedCard{card, {}, GpuSupport::none}
                                                  : table.columns[column_of(table, card)]);
     if (settings.products.contains(card)) summary.answers.back().names = settings.products.at(card);

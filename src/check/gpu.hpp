@@ -6,7 +6,7 @@
 #include <vector>
 #include "gpu/cards.hpp"
 #include "gpu/support.hpp"
-#include "plan/plan.hpp"
+#include "graph/graph.hpp"
 
 namespace wheelrepair {
 
@@ -33,10 +33,10 @@ struct GpuTable {
     GpuRule rule = GpuRule::most_containers;
     std::vector<GpuVerdict> verdicts;  ///< For each column.
     /// The alternative back ends that load it. Empty if it is loaded whichever is chosen.
-    std::vector<NodeId> back_ends;
-    std::set<std::size_t> passed_over;  ///< The columns in which another back end does better.
-    const Project* project = nullptr;   ///< The required one that holds it.
-    bool is_open_ended = false;         ///< pip may take a release of which nothing is known.
+    NodeIds back_ends;
+    std::set<std::size_t> passed_over;    ///< The columns in which another back end does better.
+    const Dependency* project = nullptr;  ///< The required one that holds it.
+    bool is_open_ended = false;           ///< pip may take a release of which nothing is known.
   };
 
   std::vector<ServedCard> columns;  ///< Empty if there are no rows.
@@ -47,8 +47,7 @@ struct GpuTable {
 };
 
 /// With a column for each of `asked`, whatever the binaries hold.
-GpuTable tabulate_gpus(const Analysis& analysis, const std::vector<Version>& asked);
-GpuTable make_gpu_table(const Analysis& analysis);
+GpuTable tabulate_gpus(const Graph& graph, const std::vector<Version>& asked);
 std::size_t column_of(const GpuTable& table, Version card);
 
 using GpuRows = std::vector<const GpuTable::Row*>;
@@ -58,14 +57,14 @@ std::vector<GpuRows> group_rows(const Catalog& catalog, const GpuTable& table, s
                                 GpuSupport support);
 std::string name_of_group(const Catalog& catalog, const GpuRows& rows);
 
-/// It outlives the analysis.
+/// It outlives the graph.
 struct GpuSummary {
   std::vector<ServedCard> cards;    ///< Empty if the wheel has no GPU code.
   std::vector<ServedCard> answers;  ///< For the cards of `--gpu`.
   OldestDriver driver;
 };
 
-GpuSummary summarise_gpus(const Analysis& analysis, const GpuSettings& settings);
+GpuSummary summarise_gpus(const Graph& graph, const GpuSettings& settings);
 
 /// "3.5 (Tesla K40, GTX Titan Black, Quadro K5200)"
 std::string describe(const ServedCard& card);

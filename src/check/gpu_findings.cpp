@@ -6,27 +6,26 @@
 #include "base/codes.hpp"
 #include "check/findings.hpp"
 #include "check/gpu.hpp"
-#include "resolve/build_settings.hpp"
+#include "site/build_settings.hpp"
 
 namespace wheelrepair {
 namespace {
 
 /// The newest release of a required project that holds the DLL and serves the card. May be null.
-const KnownRelease* newest_serving(const Analysis& analysis, const GpuTable::Row& row,
-                                   Version card) {
-  const KnownProject* const known = analysis.catalog->project_named(row.project->name);
+const KnownRelease* newest_serving(const Graph& graph, const GpuTable::Row& row, Version card) {
+  const KnownProject* const known = row.project->known;
   if (known == nullptr) return nullptr;
   for (const KnownRelease& release : std::views::reverse(known->releases)) {
     if (release.gpu_code.present() && matches_any(release.dlls, row.file->name) &&
-        serves(*analysis.catalog, release, card, analysis.graph.built_with))
+        serves(*graph.catalog, release, card, graph.built_with))
       return &release;
   }
   return nullptr;
 }
 
-std::string how_to_require(const Analysis& analysis, const GpuTable::Row& row, Version card) {
-  const Project& project = *row.project;
-  const KnownRelease* const release = newest_serving(analysis, row, card);
+std::string how_to_require(const Graph& graph, const GpuTable::Row& row, Version card) {
+  const Dependency& project = *row.project;
+  const KnownRelease* const release = newest_serving(graph, row, card);
   if (release == nullptr && row.is_open_ended && row.file->binary->gpu.targets().empty())
     return fmt::format("name the wheel of {} in the same command, and pin its version",
                        project.name);
@@ -34,34 +33,34 @@ std::string how_to_require(const Analysis& analysis, const GpuTable::Row& row, V
     return fmt::format(
         "no release of {} is known to serve this card; leave it out of `--require`, "
         "and build again with {}",
-        project.name, release_to_use(*analysis.catalog, *row.file, card));
+        project.name, release_to_use(*graph.catalog, *row.file, card));
   }
   const bool is_older = project.versions.reaches_beyond(release->versions);
   std::string option =
       fmt::format("repair the original wheel with `--require \"{}{}\"`", project.name,
                   is_older ? release->versions.upper_bound() : release->versions.text());
-  const Family* const family = analysis.family_of(row.file->name);
-  if (family == nullptr || !checks_version_of(analysis.inventory, *family)) return option;
-  const auto compiled = Version::find_in(analysis.compiled_version(family));
+  const Family* const family = graph.family_of(row.file->name);
+  if (family == nullptr || !checks_version_of(*graph.project, *family)) return option;
+  const auto compiled = Version::find_in(graph.project->compiled_version(family));
   if (!compiled)
     return fmt::format("{}; if the build used a later {}, build again first", option, family->name);
   const bool is_new_enough = release->versions.overlaps(
       VersionRange::parse(">=" + compiled->text()).value_or(VersionRange()));
   return is_new_enough ? option
                        : fmt::format("build again with {}; then {}",
-                                     release_to_use(*analysis.catalog, *row.file, card), option);
+                                     release_to_use(*graph.catalog, *row.file, card), option);
 }
 
 /// Another copy helps only if the repair chooses it, and the wheel does not refuse it as too old.
-std::string how_to_replace(const Analysis& analysis, const BinaryFile& file, Version card) {
-  const Family* const family = analysis.family_of(file.name);
-  const std::string release = release_to_use(*analysis.catalog, file, card);
-  const LastRelease* const last = last_release(*analysis.catalog, family, card);
-  const std::string compiled = analysis.compiled_version(family);
-  if (analysis.graph.as_added(file) == nullptr || (family != nullptr && family->is_in_toolkit()) ||
+std::string how_to_replace(const Graph& graph, const BinaryFile& file, Version card) {
+  const Family* const family = graph.family_of(file.name);
+  const std::string release = release_to_use(*graph.catalog, file, card);
+  const LastRelease* const last = last_release(*graph.catalog, family, card);
+  const std::string compiled = graph.project->compiled_version(family);
+  if (!file.is_newly_added() || (family != nullptr && family->is_in_toolkit()) ||
       (last != nullptr && is_older_release(last->release, compiled)))
     return "build again with " + release;
-  if (family != nullptr && compiled.empty() && checks_version_of(analysis.inventory, *family)) {
+  if (family != nullptr && compiled.empty() && checks_version_of(*graph.project, *family)) {
     return fmt::format(
         "use {}: build again with it, or if the build used it, pass its folder "
         "with `--add-path`",
@@ -72,17 +71,17 @@ std::string how_to_replace(const Analysis& analysis, const BinaryFile& file, Ver
       release);
 }
 
-std::string how_to_serve(const Analysis& analysis, const GpuTable::Row& row, Version card) {
-  const Catalog& catalog = *analysis.catalog;
-  if (row.project != nullptr) return how_to_require(analysis, row, card);
+std::string how_to_serve(const Graph& graph, const GpuTable::Row& row, Version card) {
+  const Catalog& catalog = *graph.catalog;
+  if (row.project != nullptr) return how_to_require(graph, row, card);
   const Family* const family = catalog.family_of(row.file->name);
   const bool is_library = family != nullptr && family->role == Role::library;
   if (!is_library && row.rule == GpuRule::most_containers) {
-    const auto toolkit = last_toolkit_if_passed(catalog, card, analysis.graph.built_with);
+    const auto toolkit = last_toolkit_if_passed(catalog, card, graph.built_with);
     return fmt::format("rebuild with {}{} in TORCH_CUDA_ARCH_LIST or CMAKE_CUDA_ARCHITECTURES",
                        toolkit ? "CUDA " + toolkit->text() + " or older, and " : "", card.text());
   }
-  return how_to_replace(analysis, *row.file, card);
+  return how_to_replace(graph, *row.file, card);
 }
 
 Strings explain_lack(const Catalog& catalog, const GpuRows& rows, std::size_t column,
@@ -111,9 +110,9 @@ Strings explain_lack(const Catalog& catalog, const GpuRows& rows, std::size_t co
   return details;
 }
 
-Diagnostic no_code_for(const Analysis& analysis, const GpuTable& table, std::size_t column,
+Diagnostic no_code_for(const Graph& graph, const GpuTable& table, std::size_t column,
                        const GpuRows& rows, Code code) {
-  const Catalog& catalog = *analysis.catalog;
+  const Catalog& catalog = *graph.catalog;
   const ServedCard& card = table.columns[column];
   const std::string name = name_of_group(catalog, rows);
   const bool has_some = rows.front()->verdicts[column].serving > 0;
@@ -126,8 +125,8 @@ Diagnostic no_code_for(const Analysis& analysis, const GpuTable& table, std::siz
           : fmt::format("{}{} has no GPU code for compute capability {}",
                         has_some ? "most of " : "", name, describe(card));
   if (code.is(codes::gpu_not_built)) message += ", which TORCH_CUDA_ARCH_LIST names";
-  Diagnostic finding = about_file(analysis.graph, *rows.front()->file, code, std::move(message),
-                                  how_to_serve(analysis, *rows.front(), card.capability));
+  Diagnostic finding = about_file(graph, *rows.front()->file, code, std::move(message),
+                                  how_to_serve(graph, *rows.front(), card.capability));
   if (code.is(codes::gpu_not_built) && rows.front()->rule == GpuRule::most_containers)
     finding.hint =
         "the build did not use this list: clear its CMake cache and rebuild, or unset it";
@@ -151,10 +150,9 @@ bool is_built_for(const GpuTable& table, std::size_t column) {
 }
 
 /// One finding for each library, with all the cards that it takes away.
-void check_libraries(const Analysis& analysis, const GpuTable& table,
-                     const std::vector<Version>& listed, const GpuSettings& settings,
-                     Diagnostics& findings) {
-  const Catalog& catalog = *analysis.catalog;
+void check_libraries(const Graph& graph, const GpuTable& table, const std::vector<Version>& listed,
+                     const GpuSettings& settings, Diagnostics& findings) {
+  const Catalog& catalog = *graph.catalog;
   std::map<std::string, std::pair<Diagnostic, Strings>> by_library;
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     const ServedCard& card = table.columns[column];
@@ -166,7 +164,7 @@ void check_libraries(const Analysis& analysis, const GpuTable& table,
       if (!is_bundled_library(rows.front())) continue;
       const auto [entry, is_new] = by_library.try_emplace(name_of_group(catalog, rows));
       if (is_new)
-        entry->second.first = no_code_for(analysis, table, column, rows, codes::gpu_not_built);
+        entry->second.first = no_code_for(graph, table, column, rows, codes::gpu_not_built);
       entry->second.second.push_back(card.capability.text() +
                                      (card.names.empty() ? "" : " (" + card.names[0] + ")"));
     }
@@ -181,18 +179,15 @@ void check_libraries(const Analysis& analysis, const GpuTable& table,
 
 }  // namespace
 
-Diagnostics check_gpus(const Analysis& analysis, const GpuSettings& settings) {
+Diagnostics check_gpus(const Graph& graph, const GpuSettings& settings) {
   Diagnostics findings;
-  const Catalog& catalog = *analysis.catalog;
-  const std::vector<Version> asked = settings.for_toolkit(catalog, analysis.graph.built_with);
-  // The variable describes a build on this machine, and `check` may be given any wheel.
-  std::vector<Version> listed =
-      analysis.searched ? settings.built_for.for_toolkit(catalog, analysis.graph.built_with)
-                        : std::vector<Version>();
+  const Catalog& catalog = *graph.catalog;
+  const std::vector<Version> asked = settings.for_toolkit(catalog, graph.built_with);
+  std::vector<Version> listed = settings.built_for.for_toolkit(catalog, graph.built_with);
   std::erase_if(listed, [&](Version card) { return has(asked, card); });
   std::vector<Version> cards = asked;
   append(cards, listed);
-  const GpuTable table = tabulate_gpus(analysis, cards);
+  const GpuTable table = tabulate_gpus(graph, cards);
   if (table.rows.empty()) {
     if (asked.empty()) return findings;
     findings.push_back({codes::gpu_no_code, "", "`--gpu` is given, but no binary has GPU code",
@@ -207,11 +202,11 @@ Diagnostics check_gpus(const Analysis& analysis, const GpuSettings& settings) {
     const Code lack = is_asked ? codes::gpu_unsupported : codes::gpu_not_built;
     for (const GpuRows& rows : group_rows(catalog, table, column, support)) {
       if (!is_asked && is_bundled_library(rows.front())) continue;
-      findings.push_back(no_code_for(analysis, table, column, rows,
+      findings.push_back(no_code_for(graph, table, column, rows,
                                      support == GpuSupport::none ? lack : codes::gpu_unknown));
     }
   }
-  check_libraries(analysis, table, listed, settings, findings);
+  check_libraries(graph, table, listed, settings, findings);
   return findings;
 }
 

@@ -8,14 +8,13 @@ namespace wheelrepair {
 namespace {
 
 constexpr std::size_t kLongestQuote = 100;
+/// One installer may still take it, or a rename mends it.
+constexpr Code kRefusedBySome = codes::bad_metadata.beyond_repair();
 
 class InstallerRules {
  public:
-  InstallerRules(const Inventory& inventory, bool repairs, Diagnostics& findings)
-      : inventory_(inventory),
-        name_(WheelName::parse(file_name(inventory.path))),
-        some_refuse_(repairs ? Severity::warning : Severity::error),
-        findings_(findings) {}
+  InstallerRules(const Project& project, Diagnostics& findings)
+      : project_(project), name_(WheelName::parse(project.wheel_name)), findings_(findings) {}
 
   void run() {
     check_file_name();
@@ -28,7 +27,7 @@ class InstallerRules {
 
  private:
   void check_file_name() {
-    const std::string name = file_name(inventory_.path);
+    const std::string name = project_.wheel_name;
     if (!name_.variant.empty()) {
       findings_.push_back({codes::bad_file_name.as(Severity::warning), name,
                            fmt::format("pip refuses the variant label in {}", name),
@@ -36,7 +35,7 @@ class InstallerRules {
     }
     if (name_.is_well_formed && name == name_.tidy_name) return;
     findings_.push_back(
-        {codes::bad_file_name.as(some_refuse_), name,
+        {codes::bad_file_name.beyond_repair(), name,
          fmt::format("installers refuse the file name {}", name),
          name_.is_well_formed
              ? "rename it to " + name_.tidy_name
@@ -44,23 +43,23 @@ class InstallerRules {
                "version and a build tag that starts with a digit"});
   }
 
-  void bad_metadata(Severity severity, std::string_view file, std::string_view what) {
-    const std::string path = in_folder(inventory_.dist_info, file);
+  void bad_metadata(Code code, std::string_view file, std::string_view what) {
+    const std::string path = in_folder(project_.dist_info, file);
     findings_.push_back(
-        {codes::bad_metadata.as(severity), path, fmt::format("{} {}", path, what),
+        {code, path, fmt::format("{} {}", path, what),
          "build the wheel again, and do not rename it or edit its .dist-info by hand"});
   }
 
   std::optional<std::string> read(std::string_view file) {
-    const auto member = inventory_.find_in_dist_info(file);
-    if (!member || name_of(inventory_.members[*member].name) != file) {
-      bad_metadata(Severity::error, file, "is missing, so nothing installs this wheel");
+    const Member* const member = project_.find_in_dist_info(file);
+    if (member == nullptr || name_of(member->path) != file) {
+      bad_metadata(codes::bad_metadata, file, "is missing, so nothing installs this wheel");
       return std::nullopt;
     }
-    std::string text = inventory_.read_text(*member);
-    if (!is_utf8(text)) bad_metadata(some_refuse_, file, "is not UTF-8");
+    std::string text = member->text();
+    if (!is_utf8(text)) bad_metadata(kRefusedBySome, file, "is not UTF-8");
     if (without_bom(text) != text)
-      bad_metadata(some_refuse_, file, "starts with a BOM, which hides its first field");
+      bad_metadata(kRefusedBySome, file, "starts with a BOM, which hides its first field");
     return text;
   }
 
@@ -68,7 +67,7 @@ class InstallerRules {
     const auto version = first_header(text, "Wheel-Version");
     if (!version || !ProjectVersion::parse(*version) ||
         (*version != "1" && !version->starts_with("1."))) {
-      bad_metadata(Severity::error, "WHEEL",
+      bad_metadata(codes::bad_metadata, "WHEEL",
                    "has no Wheel-Version of 1.x, so nothing installs this wheel");
     }
     Tags tags;
@@ -78,32 +77,32 @@ class InstallerRules {
       return std::array{set(all.pythons), set(all.abis), set(all.platforms)};
     };
     if (name_.is_well_formed && as_sets(tags) != as_sets(name_.tags)) {
-      bad_metadata(Severity::warning, "WHEEL",
+      bad_metadata(codes::bad_metadata.as(Severity::warning), "WHEEL",
                    "has other tags than the file name; `pip check` goes by WHEEL");
     }
   }
 
   void check_metadata(std::string_view text) {
     if (!Version::find_in(first_header(text, "Metadata-Version").value_or(""))) {
-      bad_metadata(some_refuse_, "METADATA", "has no Metadata-Version");
+      bad_metadata(kRefusedBySome, "METADATA", "has no Metadata-Version");
     }
     check_identity("METADATA", first_header(text, "Name").value_or(""),
                    first_header(text, "Version").value_or(""));
-    const std::string_view stem = stem_of(inventory_.dist_info);
+    const std::string_view stem = stem_of(project_.dist_info);
     const std::size_t dash = std::min(stem.rfind('-'), stem.size());
     check_identity("", stem.substr(0, dash), trim(stem.substr(dash), "-"));
-    if (!inventory_.dist_info.ends_with(".dist-info"))
-      bad_metadata(some_refuse_, "", "must end in .dist-info, in lower case");
+    if (!project_.dist_info.ends_with(".dist-info"))
+      bad_metadata(kRefusedBySome, "", "must end in .dist-info, in lower case");
 
     const std::string pythons =
         first_header(text, "Requires-Python").value_or("").substr(0, kLongestQuote);
     if (!VersionRange::parse(first_header(text, "Requires-Python").value_or(""))) {
       bad_metadata(
-          Severity::warning, "METADATA",
+          codes::bad_metadata.as(Severity::warning), "METADATA",
           "has an invalid Requires-Python, which pip ignores and uv may refuse: " + pythons);
-    } else if (!pythons.empty() && !inventory_.installers.oldest_python() &&
+    } else if (!pythons.empty() && !project_.installers.oldest_python() &&
                !name_.tags.python_versions().empty()) {
-      bad_metadata(some_refuse_, "METADATA",
+      bad_metadata(kRefusedBySome, "METADATA",
                    "requires a Python that the file name's tag excludes: " + pythons);
     }
     bool reported = false;
@@ -111,13 +110,13 @@ class InstallerRules {
       if (reported || Requirement::parse(requirement)) return;
       reported = true;
       bad_metadata(
-          some_refuse_, "METADATA",
+          kRefusedBySome, "METADATA",
           fmt::format("has an invalid requirement: {}", requirement.substr(0, kLongestQuote)));
     });
   }
 
   void check_entry_points() {
-    const std::string text = inventory_.read_in_dist_info("entry_points.txt");
+    const std::string text = project_.read_in_dist_info("entry_points.txt");
     bool is_script = false;
     for (std::string_view rest = text; !rest.empty();) {
       const std::string_view line = trim(take_line(rest));
@@ -126,14 +125,14 @@ class InstallerRules {
       if (is_script && equals != std::string_view::npos &&
           split(line.substr(equals + 1), ": \t").size() < 2)
         return bad_metadata(
-            some_refuse_, "entry_points.txt",
+            kRefusedBySome, "entry_points.txt",
             fmt::format("has a script with no function: {}", line.substr(0, kLongestQuote)));
     }
   }
 
   /// With one platform, every binary is held against it elsewhere.
   void check_platforms() {
-    BinaryFiles modules = inventory_.site_binaries;
+    BinaryFiles modules = project_.binaries;
     std::erase_if(modules, [](const BinaryFile* file) {
       return file->kind != BinaryFile::Kind::module || !file->binary;
     });
@@ -145,7 +144,7 @@ class InstallerRules {
           }))
         continue;
       findings_.push_back(
-          {codes::wrong_architecture.as(some_refuse_), platform,
+          {codes::wrong_architecture.beyond_repair(), platform,
            fmt::format("the file name promises {}, where none of its modules loads", platform),
            "leave that tag out"});
     }
@@ -162,7 +161,7 @@ class InstallerRules {
         (version_fits && canonical_name(project) == canonical_name(name_.distribution)))
       return;
     bad_metadata(
-        some_refuse_, file,
+        kRefusedBySome, file,
         fmt::format("says \"{} {}\", and the file name \"{} {}\"", project.substr(0, kLongestQuote),
                     version.substr(0, kLongestQuote), name_.distribution, name_.version));
   }
@@ -184,43 +183,37 @@ class InstallerRules {
       if (is_in("/scripts/") && std::ranges::count(name, '/') > 2)
         return "is in a folder below scripts, which uv refuses";
     }
-    const std::string as_folder = lower(name) + '/';
-    const auto next =
-        std::ranges::lower_bound(inventory_.by_name, std::pair(as_folder, std::size_t{0}));
-    if (next != inventory_.by_name.end() && next->first.starts_with(as_folder))
+    if (!project_.starting_with(std::string(name) + '/').empty())
       return "is both a file and a folder";
     return {};
   }
 
   void check_members() {
     std::map<std::string_view, Strings> by_fault;
-    for (const Member& member : inventory_.members) {
-      if (const auto fault = fault_of_member(member.name);
-          !fault.empty() && inventory_.find(member.name))
-        by_fault[fault].push_back(member.name);
+    for (const auto& [key, member] : project_.members) {
+      if (const auto fault = fault_of_member(member->path); !fault.empty())
+        by_fault[fault].push_back(member->path);
     }
     for (const auto& [fault, names] : by_fault) {
       findings_.push_back(
-          {codes::bad_member_name.as(some_refuse_), names.front(),
+          {codes::bad_member_name.beyond_repair(), names.front(),
            fmt::format("{} {}, so the wheel cannot be installed", abridge(names), fault),
            "rename or remove it, and build the wheel again"});
     }
   }
 
-  const Inventory& inventory_;
+  const Project& project_;
   WheelName name_;
-  /// For what one installer may still take, or a rename mends: it does not stop a repair.
-  Severity some_refuse_;
   Diagnostics& findings_;
 };
 
 }  // namespace
 
-Diagnostics check_installable(const Analysis& analysis) {
+Diagnostics check_installable(const Graph& graph) {
   Diagnostics findings;
-  const Inventory& inventory = analysis.inventory;
-  if (inventory.wheel != nullptr) InstallerRules(inventory, analysis.searched, findings).run();
-  for (const Tree::Gap& gap : inventory.gaps) {
+  const Project& project = *graph.project;
+  if (project.wheel) InstallerRules(project, findings).run();
+  for (const Tree::Gap& gap : project.gaps) {
     findings.push_back({codes::unread_path.error_if(gap.hides_files), gap.path,
                         fmt::format("{} was not looked into: {}", gap.path, gap.reason),
                         gap.hides_files ? "make it readable, and run again"

@@ -3,16 +3,17 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "check/findings.hpp"
+#include "check/judge.hpp"
 #include "pe/signature.hpp"
 
 namespace wheelrepair {
 namespace {
 
-void check_record(const Inventory& inventory, const RecordAudit& audit, Diagnostics& findings) {
+void check_record(const Project& project, const RecordAudit& audit, Diagnostics& findings) {
   if (audit.is_true()) return;
   const std::string count = count_of(audit.false_rows + audit.unlisted, "file");
-  const bool is_wheel = inventory.wheel != nullptr;
-  const std::string record = in_folder(inventory.dist_info, "RECORD");
+  const bool is_wheel = !project.installed;
+  const std::string record = in_folder(project.dist_info, "RECORD");
   findings.push_back(
       {codes::false_record.error_if(is_wheel || audit.false_rows > 0),
        record,
@@ -23,20 +24,20 @@ void check_record(const Inventory& inventory, const RecordAudit& audit, Diagnost
        audit.examples});
 }
 
-void check_zip(const Inventory& inventory, Diagnostics& findings) {
-  if (inventory.wheel == nullptr || inventory.wheel->structure_faults().empty()) return;
+void check_zip(const Project& project, Diagnostics& findings) {
+  if (!project.wheel || project.wheel->structure_faults().empty()) return;
   findings.push_back({codes::bad_zip,
-                      file_name(inventory.path),
+                      file_name(project.path),
                       "installers or PyPI would refuse the zip's structure",
                       "`wheelrepair repair` rewrites it",
                       {},
-                      inventory.wheel->structure_faults()});
+                      project.wheel->structure_faults()});
 }
 
-void check_journals(const Inventory& inventory, Diagnostics& findings) {
-  if (!inventory.project) return;
+void check_journals(const Project& project, Diagnostics& findings) {
+  if (!project.installed) return;
   for (const auto& stagings :
-       {inventory.project->staging_folders_left(), format_1_staging_folders(inventory.path)}) {
+       {project.installed->staging_folders_left(), format_1_staging_folders(project.path)}) {
     for (const Path& staging : stagings) {
       if (!file_info(staging / "journal")) continue;
       findings.push_back(
@@ -47,18 +48,18 @@ void check_journals(const Inventory& inventory, Diagnostics& findings) {
   }
 }
 
-void check_signatures(const Analysis& analysis, unsigned jobs, Diagnostics& findings) {
-  const Inventory& inventory = analysis.inventory;
-  BinaryFiles files = inventory.site_binaries;
+void check_signatures(const Graph& graph, unsigned jobs, Diagnostics& findings) {
+  const Project& project = *graph.project;
+  BinaryFiles files = project.binaries;
   std::erase_if(files, [&](const BinaryFile* file) {
-    return !file->runs_on(inventory.arch) || !file->binary->is_signed();
+    return !file->runs_on(project.arch) || !file->binary->is_signed();
   });
   std::vector<std::uint64_t> sizes(files.size());
   std::ranges::transform(files, sizes.begin(), &BinaryFile::size);
   std::vector<std::optional<pe::SignatureCheck>> results(files.size());
   for_each_largest_first(sizes, jobs, [&](std::size_t i) {
     results[i] = about(files[i]->label, [&] {
-      return pe::check_signature(*inventory.open(*files[i]), files[i]->binary->image,
+      return pe::check_signature(*files[i]->open_content(), files[i]->binary->image,
                                  files[i]->signed_sha256);
     });
   });
@@ -66,7 +67,7 @@ void check_signatures(const Analysis& analysis, unsigned jobs, Diagnostics& find
     const std::optional<pe::SignatureCheck>& result = results[i];
     if (result && result->digest_matches) continue;
     findings.push_back(
-        about_file(analysis.graph, *files[i], codes::broken_signature.error_if(result.has_value()),
+        about_file(graph, *files[i], codes::broken_signature.error_if(result.has_value()),
                    result ? fmt::format("{} was changed after it was signed by {}", files[i]->label,
                                         result->signer)
                           : fmt::format("{} has a signature that cannot be read", files[i]->label),
@@ -76,12 +77,12 @@ void check_signatures(const Analysis& analysis, unsigned jobs, Diagnostics& find
 
 }  // namespace
 
-Diagnostics check_integrity(const Analysis& analysis, unsigned jobs) {
+Diagnostics check_integrity(const Graph& graph, unsigned jobs) {
   Diagnostics findings;
-  check_record(analysis.inventory, analysis.record, findings);
-  check_zip(analysis.inventory, findings);
-  check_journals(analysis.inventory, findings);
-  check_signatures(analysis, jobs, findings);
+  check_record(*graph.project, graph.project->record, findings);
+  check_zip(*graph.project, findings);
+  check_journals(*graph.project, findings);
+  check_signatures(graph, jobs, findings);
   return findings;
 }
 

@@ -3,30 +3,30 @@
 
 #include "base/codes.hpp"
 #include "check/findings.hpp"
+#include "graph/loads.hpp"
 
 namespace wheelrepair {
 namespace {
 
-void check_formats(const Analysis& analysis, Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
-  const std::string_view arch = to_string(analysis.inventory.arch);
-  for (const NodeId id : graph.select(std::mem_fn(&Node::in_wheel))) {
+void check_formats(const Graph& graph, Diagnostics& findings) {
+  const std::string_view arch = to_string(graph.project->arch);
+  for (const NodeId id : graph.select(&Node::in_wheel)) {
     const BinaryFile& file = *graph.nodes[id].file();
     if (!file.binary) {
+      findings.push_back(about_file(graph, id, unless_presumed(graph, id, codes::malformed_binary),
+                                    fmt::format("{}: {}", file.label, file.defect),
+                                    "build or copy that file again"));
+    } else if (!file.runs_on(graph.project->arch)) {
       findings.push_back(about_file(
-          graph, id, unless_presumed(analysis, id, codes::malformed_binary),
-          fmt::format("{}: {}", file.label, file.defect), "build or copy that file again"));
-    } else if (!file.runs_on(analysis.inventory.arch)) {
-      findings.push_back(about_file(
-          graph, id, unless_presumed(analysis, id, codes::wrong_architecture),
+          graph, id, unless_presumed(graph, id, codes::wrong_architecture),
           fmt::format("{} has the wrong architecture: it is {}, and the wheel is {} (error 193)",
                       file.label, to_string(file.binary->arch), arch),
           fmt::format("replace it with its {} build", arch)));
     }
   }
-  for (const BinaryFile* file : analysis.inventory.site_binaries) {
+  for (const BinaryFile* file : graph.project->binaries) {
     // Under another name, it may be a sample that is damaged on purpose.
-    if (file->binary || graph.reaches(*file) || !site_path(file->label) ||
+    if (file->binary || graph.reaches(*file) || !site_path(file->path) ||
         !matches_any({"*.dll", "*.exe"}, file->name))
       continue;
     findings.push_back(
@@ -50,17 +50,15 @@ std::string cause_of(const Blocked& blocked) {
   }
 }
 
-void check_reach(const Analysis& analysis, Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
-  const bool opens_dlls = analysis.inventory.has_python_for_dlls();
+void check_reach(const Graph& graph, Diagnostics& findings) {
+  const bool opens_dlls = graph.project->has_python_for_dlls();
   std::set<NodeId> reported;
-  for (const Blocked& blocked :
-       find_blocked(graph, analysis.plan.decisions, analysis.plan.loader)) {
+  for (const Blocked& blocked : find_blocked(graph, graph.loader)) {
     if (blocked.obstacle.effect == Obstacle::Effect::passes_by_luck ||
         reported.contains(blocked.edge.to))
       continue;
     const Node& importer = graph.nodes[blocked.importer];
-    const std::string& dll = analysis.plan.decisions[blocked.edge.to].member;
+    const std::string& dll = graph.nodes[blocked.edge.to].path();
     const Family* const family = graph.nodes[blocked.edge.to].family;
     const bool windows_has_one = family != nullptr && family->gives_way_to_copies;
     const bool certain = blocked.obstacle.effect == Obstacle::Effect::fails && !windows_has_one;
@@ -68,28 +66,25 @@ void check_reach(const Analysis& analysis, Diagnostics& findings) {
     const bool is_library = graph.nodes[importer.top].is_a(BinaryFile::Kind::library);
     if (importer.is_presumed && is_library && (!certain || !opens_dlls)) continue;
     findings.push_back(
-        {unless_presumed(analysis, blocked.importer, codes::unreachable_dll.error_if(certain)), dll,
+        {unless_presumed(graph, blocked.importer, codes::unreachable_dll.error_if(certain)), dll,
          fmt::format("{} {} be reached from {}: {}", dll, certain ? "cannot" : "may not",
-                     importer.loan() != nullptr ? importer.name
-                                                : analysis.plan.decisions[blocked.importer].member,
-                     cause_of(blocked)),
+                     importer.in_wheel() ? importer.path() : importer.name, cause_of(blocked)),
          "run `wheelrepair repair` on the wheel, or put the two files in one folder",
          graph.chain(blocked.importer)});
-    findings.back().chain.push_back(graph.nodes[blocked.edge.to].name);
+    findings.back().chain.push_back(graph.nodes[blocked.edge.to].short_label());
     reported.insert(blocked.edge.to);
   }
 }
 
 /// One finding names them all, since one repair mends them all.
-void check_choosers(const Analysis& analysis, Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
+void check_choosers(const Graph& graph, Diagnostics& findings) {
   const python::Action* first = nullptr;
-  std::vector<NodeId> exposed;
-  for (const NodeId id : graph.select(std::mem_fn(&Node::file))) {
+  NodeIds exposed;
+  for (const NodeId id : graph.select(&Node::file)) {
     const Node& node = graph.nodes[id];
     if (node.family == nullptr || !node.in_python) continue;
-    const python::Action* const chooser = analysis.plan.loader.chooser_before(
-        installed_path(analysis.plan.decisions[id].member), node.family->chosen_by);
+    const python::Action* const chooser =
+        graph.loader.chooser_before(installed_path(node.path()), node.family->chosen_by);
     if (chooser == nullptr) continue;
     if (first == nullptr) first = chooser;
     exposed.push_back(id);
@@ -103,30 +98,27 @@ void check_choosers(const Analysis& analysis, Diagnostics& findings) {
                  "run `wheelrepair repair` on the wheel; its snippet loads them first"));
 }
 
-void check_unreached(const Analysis& analysis, Diagnostics& findings) {
-  if (analysis.inventory.is_companion) return;  // Its main wheel has the rest.
-  const Graph& graph = analysis.graph;
+void check_unreached(const Graph& graph, Diagnostics& findings) {
+  if (graph.project->is_companion) return;  // Its main wheel has the rest.
   std::set<DllName> loaded;
-  for (const NodeId id : graph.select(std::mem_fn(&Node::file))) {
-    loaded.insert(name_of(analysis.plan.decisions[id].member));
-    if (analysis.plan.decisions[id].keeps_plain_copy) loaded.insert(graph.nodes[id].name);
+  for (const NodeId id : graph.supplied_by(Supplier::wheel)) {
+    const Node& node = graph.nodes[id];
+    loaded.insert({node.name, node.file()->origin ? node.file()->origin->name : node.name});
   }
   for (const NodeId id : graph.unreached()) {
     const BinaryFile* const file = graph.nodes[id].file();
     // A second copy of a DLL that is reached is never loaded.
-    if (file->kind != BinaryFile::Kind::library || !file->runs_on(analysis.inventory.arch) ||
-        analysis.is_dead_weight(file->label) || loaded.contains(file->name))
+    if (file->kind != BinaryFile::Kind::library || !file->runs_on(graph.project->arch) ||
+        graph.is_dead_weight(file->path) || loaded.contains(file->name))
       continue;
     Strings unmet;
     for (const Edge& edge : graph.nodes[id].needs) {
       const Node& dll = graph.nodes[edge.to];
-      if (std::holds_alternative<NotFound>(dll.origin) ||
-          (dll.added() != nullptr && !loaded.contains(dll.name)))
-        add_once(unmet, edge.link->dll);
+      if (dll.is(Supplier::nobody)) add_once(unmet, edge.link->dll);
     }
     if (unmet.empty()) continue;
     findings.push_back(
-        about_file(analysis.graph, *file, codes::unanalysed_dll,
+        about_file(graph, *file, codes::unanalysed_dll,
                    fmt::format("no module imports {}, and the wheel lacks what it needs: {}",
                                file->label, abridge(unmet)),
                    "if the package opens it by name, repair with `--analyze-existing`"));
@@ -135,12 +127,12 @@ void check_unreached(const Analysis& analysis, Diagnostics& findings) {
 
 }  // namespace
 
-Diagnostics check_loading(const Analysis& analysis) {
+Diagnostics check_loading(const Graph& graph) {
   Diagnostics findings;
-  check_formats(analysis, findings);
-  check_reach(analysis, findings);
-  check_choosers(analysis, findings);
-  check_unreached(analysis, findings);
+  check_formats(graph, findings);
+  check_reach(graph, findings);
+  check_choosers(graph, findings);
+  check_unreached(graph, findings);
   return findings;
 }
 

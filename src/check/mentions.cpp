@@ -3,18 +3,18 @@
 
 #include "base/codes.hpp"
 #include "check/findings.hpp"
-#include "resolve/alternatives.hpp"
+#include "graph/alternatives.hpp"
 
 namespace wheelrepair {
 namespace {
 
 /// The library of the catalog that the mention ends in, unless it is an optional part.
-std::optional<std::string> known_library(const Analysis& analysis, std::string_view mention) {
+std::optional<std::string> known_library(const Graph& graph, std::string_view mention) {
   constexpr std::size_t kLongestName = 48;
   mention.remove_prefix(std::max(mention.find_last_of(" %{}") + 1,
                                  mention.size() - std::min(mention.size(), kLongestName)));
   for (; !mention.empty(); mention.remove_prefix(1)) {
-    const Family* const family = analysis.family_of(mention);
+    const Family* const family = graph.family_of(mention);
     if (family == nullptr || family->role != Role::library) continue;
     const auto is_optional = [&](const PartRule& rule) {
       return rule.need == Need::optional && has(rule.patterns, mention);
@@ -26,13 +26,13 @@ std::optional<std::string> known_library(const Analysis& analysis, std::string_v
 }
 
 /// A library that is linked in keeps the names of the parts among which its DLL build would choose.
-Strings libraries_named_by(const Analysis& analysis, const BinaryFile& file) {
+Strings libraries_named_by(const Graph& graph, const BinaryFile& file) {
   Strings names;
   for (const std::string& mention : file.mentions) {
-    if (const auto dll = known_library(analysis, mention)) add_once(names, *dll);
+    if (const auto dll = known_library(graph, mention)) add_once(names, *dll);
   }
   const auto is_inner_part = [&](const std::string& dll) {
-    return matches_any(analysis.family_of(dll)->named_when_linked_in, dll);
+    return matches_any(graph.family_of(dll)->named_when_linked_in, dll);
   };
   if (std::ranges::count_if(names, is_inner_part) > 1) std::erase_if(names, is_inner_part);
   return names;
@@ -51,24 +51,21 @@ bool is_opened_by_an_import(const python::Action& action) {
 
 }  // namespace
 
-Diagnostics check_mentions(const Analysis& analysis) {
+Diagnostics check_mentions(const Graph& graph) {
   Diagnostics findings;
-  const Graph& graph = analysis.graph;
   // Code that opens a library often tries the names of several of its versions.
   std::set<std::string> settled;
   for (const Node& node : graph.reached()) settled.insert(without_version(node.name));
-  for (const BinaryFile* file : analysis.inventory.site_binaries)
+  for (const BinaryFile* file : graph.project->binaries)
     settled.insert(without_version(file->name));
-  for (const auto& [name, dll] : analysis.plan.loader.borrowed())
+  for (const auto& [name, dll] : graph.loader.borrowed())
     settled.insert(without_version(name.text()));
-  for (const Project& project : analysis.projects) {
-    if (!project.files) continue;
-    for (const auto& [name, dll] : project.files->dlls)
-      settled.insert(without_version(name.text()));
+  for (const Dependency* other : graph.dependencies.all()) {
+    for (const auto& [name, dll] : other->dlls) settled.insert(without_version(name.text()));
   }
-  for (const python::Action& action : analysis.own_code.actions) {
+  for (const python::Action& action : graph.project->code.actions) {
     const std::string& dll = action.path;
-    if (!is_opened_by_an_import(action) || analysis.supplier_of(dll) ||
+    if (!is_opened_by_an_import(action) || graph.supplier_of(dll) ||
         !settled.insert(without_version(dll)).second)
       continue;
     findings.push_back({codes::mentioned_dll,
@@ -79,19 +76,19 @@ Diagnostics check_mentions(const Analysis& analysis) {
   }
   Strings with_paths;
   Strings paths;
-  for (const BinaryFile* file : list_bundled(analysis)) {
+  for (const BinaryFile* file : list_bundled(graph)) {
     if (!file->local_paths.empty()) {
       with_paths.push_back(file->label);
       paths.push_back(fmt::format("{}: {}", file->label, abridge(file->local_paths)));
     }
     // What a library's own DLLs open is in the catalog.
-    const Family* const own = analysis.family_of(file->name);
-    if ((own != nullptr && own->role != Role::provided) || analysis.is_dead_weight(file->label))
+    const Family* const own = graph.family_of(file->name);
+    if ((own != nullptr && own->role != Role::provided) || graph.is_dead_weight(file->path))
       continue;
-    for (const std::string& dll : libraries_named_by(analysis, *file)) {
-      if (analysis.supplier_of(dll) || !settled.insert(without_version(dll)).second) continue;
+    for (const std::string& dll : libraries_named_by(graph, *file)) {
+      if (graph.supplier_of(dll) || !settled.insert(without_version(dll)).second) continue;
       // Such names are mostly in messages, or in checks for what else is loaded.
-      const bool is_usual = own != nullptr || analysis.family_of(dll)->often_mentioned;
+      const bool is_usual = own != nullptr || graph.family_of(dll)->often_mentioned;
       Diagnostic& finding = findings.emplace_back(about_file(
           graph, *file, codes::mentioned_dll.as(is_usual ? Severity::note : Severity::warning),
           fmt::format("{} names {}, which is not bundled, and may open it at run time", file->label,

@@ -31,20 +31,19 @@ bool is_tried(const std::string& ending, const Tags& tags) {
 bool is_importable(const BinaryFile& file, const Tags& tags) {
   return std::ranges::any_of(file.binary->exports.modules, [&](const std::string& module) {
     const bool is_package =
-        file.name.starts_with("__init__.") && module == name_of(folder_of(file.label));
+        file.name.starts_with("__init__.") && module == name_of(folder_of(file.path));
     const std::string stem = is_package ? "__init__" : module;
     return file.name.starts_with(stem) && is_tried(file.name.substr(stem.size()), tags);
   });
 }
 
 /// It is linked, or Python code opens or names it, so it need not be imported.
-std::set<DllName> otherwise_used(const Analysis& analysis) {
+std::set<DllName> otherwise_used(const Graph& graph) {
   std::set<DllName> names;
-  for (const BinaryFile* file : analysis.inventory.site_binaries) {
-    for (const pe::Link& link : file->binary ? file->binary->links : std::vector<pe::Link>())
-      names.insert(link.dll);
+  for (const BinaryFile* file : graph.project->binaries) {
+    for (const pe::Link& link : file->links()) names.insert(link.dll);
   }
-  for (const python::Action& action : analysis.own_code.actions) {
+  for (const python::Action& action : graph.project->code.actions) {
     if (action.kind == python::Action::Kind::opens || action.kind == python::Action::Kind::names)
       names.insert(name_of(action.path));
   }
@@ -53,38 +52,37 @@ std::set<DllName> otherwise_used(const Analysis& analysis) {
 
 }  // namespace
 
-Diagnostics check_modules(const Analysis& analysis) {
+Diagnostics check_modules(const Graph& graph) {
   Diagnostics findings;
-  const Inventory& inventory = analysis.inventory;
+  const Project& project = *graph.project;
   // A wheel may hold one module's builds for several Pythons.
   std::set<std::string> importable;
   BinaryFiles others;
   const auto key = [](const BinaryFile& file) {
-    return in_folder(site_folder(file.label), file.binary->exports.modules.front());
+    return in_folder(site_folder(file.path), file.binary->exports.modules.front());
   };
-  for (const BinaryFile* file : inventory.site_binaries) {
-    if (!file->runs_on(inventory.arch) || file->binary->exports.modules.empty() ||
-        !site_path(file->label) || file->kind == BinaryFile::Kind::program || !is_ascii(file->name))
+  for (const BinaryFile* file : project.binaries) {
+    if (!file->runs_on(project.arch) || file->binary->exports.modules.empty() ||
+        !site_path(file->path) || file->kind == BinaryFile::Kind::program ||
+        !is_ascii(file->name) || file->origin)
       continue;
-    is_importable(*file, inventory.tags) ? void(importable.insert(key(*file)))
-                                         : others.push_back(file);
+    is_importable(*file, project.tags) ? void(importable.insert(key(*file)))
+                                       : others.push_back(file);
   }
-  const std::set<DllName> used = others.empty() ? std::set<DllName>() : otherwise_used(analysis);
+  const std::set<DllName> used = others.empty() ? std::set<DllName>() : otherwise_used(graph);
   for (const BinaryFile* file : others) {
     const std::string& module = file->binary->exports.modules.front();
     // A DLL of another name, such as pywintypes311.dll, has a loader of its own.
-    const bool is_library =
-        iends_with(file->name, ".dll") &&
-        (stem_of(file->name) != module || analysis.layout.is_own_folder(site_folder(file->label)));
+    const bool is_library = iends_with(file->name, ".dll") &&
+                            (stem_of(file->name) != module ||
+                             graph.project->layout.is_own_folder(site_folder(file->path)));
     if (is_library || importable.contains(key(*file)) || used.contains(file->name)) continue;
-    // No DLL mends this, so it does not stop a repair.
     findings.push_back(about_file(
-        analysis.graph, *file,
-        codes::unimportable_module.error_if(!analysis.searched && importable.empty()),
+        graph, *file, codes::unimportable_module.beyond_repair().error_if(importable.empty()),
         fmt::format("{} is the module {}, but {} would not import it under this name", file->label,
                     module,
-                    inventory.tags.abis.size() == 1 && inventory.tags.abis[0].starts_with("cp")
-                        ? "Python for " + inventory.tags.abis[0]
+                    project.tags.abis.size() == 1 && project.tags.abis[0].starts_with("cp")
+                        ? "Python for " + project.tags.abis[0]
                         : "Python"),
         fmt::format("have the build name it {}.pyd", module)));
   }

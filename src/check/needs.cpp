@@ -11,11 +11,10 @@ namespace {
 
 class NeedFinder {
  public:
-  explicit NeedFinder(const Analysis& analysis) : analysis_(analysis) {
+  explicit NeedFinder(const Graph& graph) : graph_(graph) {
     const auto is_certain = [](const Node& n) { return n.file() != nullptr && !n.is_presumed; };
     has_certain_ = std::ranges::any_of(graph_.reached(), is_certain);
-    for (const std::vector<NodeId>& list : graph_.alternatives)
-      alternatives_.insert(list.begin(), list.end());
+    for (const NodeIds& list : graph_.alternatives) alternatives_.insert(list.begin(), list.end());
   }
 
   Needs run(const MachineSettings& machine) {
@@ -25,7 +24,7 @@ class NeedFinder {
       return a.cause.is_presumed != b.cause.is_presumed ? b.cause.is_presumed
                                                         : b.since.is_older_than(a.since);
     });
-    needs_.gpus = summarise_gpus(analysis_, machine.gpus);
+    needs_.gpus = summarise_gpus(graph_, machine.gpus);
     if (machine.cpu) add_instructions(machine.jobs);
     add_absent_dlls();
     add_paths();
@@ -43,7 +42,7 @@ class NeedFinder {
   }
 
   void add_windows(NodeId id) {
-    const WindowsFacts& facts = analysis_.catalog->windows;
+    const WindowsFacts& facts = graph_.catalog->windows;
     const Node& node = graph_.nodes[id];
     needs_.subsystems.push_back({node.binary()->image.subsystem, cause(id)});
     for (const Edge& edge : node.needs) {
@@ -69,11 +68,11 @@ class NeedFinder {
   [[nodiscard]] bool is_chosen_at_run_time(const Node& node) const {
     return (node.family != nullptr &&
             (node.family->never_edit || !node.family->part_rules.empty())) ||
-           matches_any(analysis_.catalog->processor_variants, graph_.nodes[node.top].label());
+           matches_any(graph_.catalog->processor_variants, graph_.nodes[node.top].label());
   }
 
   void add_instructions(unsigned jobs) {
-    const std::vector<NodeId> ids = graph_.select([&](const Node& node) {
+    const NodeIds ids = graph_.select([&](const Node& node) {
       return node.file() != nullptr && node.in_python && node.binary() != nullptr &&
              !node.binary()->is_any_cpu && !is_chosen_at_run_time(node);
     });
@@ -81,7 +80,7 @@ class NeedFinder {
     for_each_largest_first(graph_.sizes_of(ids), jobs, [&](std::size_t i) {
       const BinaryFile& file = *graph_.nodes[ids[i]].file();
       ranges[i] = about(file.label, [&] {
-        return pe::judge_instructions(*analysis_.inventory.open(file), *file.binary);
+        return pe::judge_instructions(*file.open_content(), file.unedited());
       });
     });
     std::vector<Needs::Instructions>& all = needs_.instructions.emplace();
@@ -103,14 +102,12 @@ class NeedFinder {
       (node.is(Supplier::user) ? needs_.excluded : needs_.runtime)
           .push_back({node.name, cause(node.parent.value_or(node.top))});
     }
-    for (const auto& [name, dll] : analysis_.plan.loader.borrowed()) {
-      const Project* const project = analysis_.projects.find(dll.project);
-      if (project == nullptr || project->is_companion || project->is_extended ||
-          analysis_.versions.others.contains(dll.project))
+    for (const auto& [name, dll] : graph_.loader.borrowed()) {
+      const Dependency* const other = graph_.dependencies.find(dll.project);
+      if (other == nullptr || other->is_companion || other->is_extended ||
+          (other->project && other->project->wheel))
         continue;
-      add_once(needs_.required,
-               dll.project +
-                   allowed_versions(analysis_, analysis_.trim.requirements, dll.project).text());
+      add_once(needs_.required, dll.project + other->versions.text());
     }
   }
 
@@ -132,20 +129,14 @@ class NeedFinder {
   }
 
   void add_paths() {
-    const Inventory& inventory = analysis_.inventory;
     std::optional<Needs::InstalledPath> longest;
     const auto add = [&](const std::string& member) {
       Needs::InstalledPath path = measure(member);
       if (path.longest_site < kOrdinarySiteLength) needs_.paths.push_back(path);
       if (!longest || path.longest_site < longest->longest_site) longest = std::move(path);
     };
-    if (inventory.wheel != nullptr && !analysis_.plan.outputs.empty()) {
-      const Output& output = analysis_.plan.outputs.back();
-      for (const Output::Item& item : output.items) add(output.name_of(item, inventory));
-    } else {
-      for (const Member& member : inventory.members) {
-        if (!contains(member.name, "__pycache__")) add(member.name);
-      }
+    for (const Member* member : graph_.project->members_in_order()) {
+      if (!contains(member->path, "__pycache__")) add(member->path);
     }
     if (needs_.paths.empty() && longest) needs_.paths.push_back(*longest);
     std::ranges::stable_sort(needs_.paths, {}, &Needs::InstalledPath::longest_site);
@@ -168,18 +159,14 @@ class NeedFinder {
   }
 
   void add_signatures() {
-    for (const BinaryFile* file : list_bundled(analysis_)) {
-      const NodeId id = graph_.node_of_file.at(file);
-      const Decision& decision = analysis_.plan.decisions[id];
+    for (const BinaryFile* file : list_bundled(graph_)) {
       ++needs_.binaries;
-      if (!file->binary->is_signed() || decision.patch)
-        needs_.unsigned_binaries.push_back(decision.member.empty() ? file->label : decision.member);
+      if (!file->binary->is_signed()) needs_.unsigned_binaries.push_back(file->path);
     }
     std::ranges::sort(needs_.unsigned_binaries);
   }
 
-  const Analysis& analysis_;
-  const Graph& graph_ = analysis_.graph;
+  const Graph& graph_;
   bool has_certain_ = false;
   std::set<NodeId> alternatives_;
   Needs needs_;
@@ -198,8 +185,8 @@ std::uint64_t Needs::committed_bytes() const {
   return bytes;
 }
 
-Needs find_needs(const Analysis& analysis, const MachineSettings& machine) {
-  return NeedFinder(analysis).run(machine);
+Needs find_needs(const Graph& graph, const MachineSettings& machine) {
+  return NeedFinder(graph).run(machine);
 }
 
 }  // namespace wheelrepair

@@ -2,6 +2,7 @@
 // holds that against the options, `doctor` against the machine at hand, and the reports state it.
 #pragma once
 
+#include "base/diagnostic.hpp"
 #include "check/gpu.hpp"
 #include "pe/processor.hpp"
 
@@ -84,7 +85,7 @@ constexpr std::size_t kOrdinarySiteLength =
 /// Less than this is not worth a word.
 constexpr std::uint64_t kLargeCommit = 200'000'000;
 
-Needs find_needs(const Analysis& analysis, const MachineSettings& machine);
+Needs find_needs(const Graph& graph, const MachineSettings& machine);
 
 /// Against the Windows and the processor of `machine`, and against any ordinary one.
 Diagnostics check_needs(const Needs& needs, const MachineSettings& machine);

@@ -10,20 +10,14 @@ namespace {
 
 class ProgramCheck {
  public:
-  explicit ProgramCheck(const Analysis& analysis) : analysis_(analysis), graph_(analysis.graph) {
-    for (const BinaryFile* file : analysis.inventory.site_binaries)
-      copies_[installed_path(file->label)] = graph_.node_of_file.at(file);
-    for (const Output& output : analysis.plan.outputs) {
-      for (const Write& write : output.writes) {
-        if (const NodeId* const id = std::get_if<NodeId>(&write.from))
-          copies_[installed_path(write.member)] = *id;
-      }
-    }
+  explicit ProgramCheck(const Graph& graph) : graph_(graph) {
+    for (const BinaryFile* file : graph.project->binaries)
+      copies_[installed_path(file->path)] = graph_.node_of_file.at(file);
   }
 
   /// What is wrong with the first DLL that it would not find, as in "needs a.dll beside it".
   std::optional<std::string> lack_of(NodeId program) {
-    const std::string_view folder = site_folder(graph_.nodes[program].label());
+    const std::string_view folder = site_folder(graph_.nodes[program].path());
     const Arch arch = graph_.nodes[program].binary()->arch;
     std::set<NodeId>& loadable = loadable_[folder];
     std::set<NodeId> seen;
@@ -39,8 +33,7 @@ class ProgramCheck {
     load(program);
     for (std::size_t i = 0; i < open.size(); ++i) {
       const Import next = std::move(open[i]);
-      const std::string path =
-          in_folder(folder, analysis_.plan.decisions[next.importer].edits.renamed(next.dll));
+      const std::string path = in_folder(folder, next.dll);
       const auto copy = copies_.find(path);
       if (copy == copies_.end() || !graph_.nodes[copy->second].file()->runs_on(arch)) {
         if (is_on_every_machine(next.dll, arch)) continue;
@@ -72,10 +65,8 @@ class ProgramCheck {
   };
 
   [[nodiscard]] bool is_hidden(const Import& import, const std::string& path) const {
-    const bool is_cleared = analysis_.plan.decisions[import.importer].edits.clear_load_flags;
-    const std::uint16_t flags =
-        is_cleared ? 0 : graph_.nodes[import.importer].binary()->DependentLoadFlags;
-    return analysis_.plan.loader
+    const std::uint16_t flags = graph_.nodes[import.importer].binary()->DependentLoadFlags;
+    return graph_.loader
         .obstacle({.kind = import.kind,
                    .importer = path,
                    .dll = path,
@@ -85,17 +76,16 @@ class ProgramCheck {
   }
 
   [[nodiscard]] bool is_on_every_machine(const std::string& dll, Arch arch) const {
-    const Family* const family = analysis_.catalog->family_of(dll, arch);
+    const Family* const family = graph_.catalog->family_of(dll, arch);
     if (family != nullptr && (family->role == Role::system || family->role == Role::api_set ||
                               family->role == Role::driver))
       return true;
-    return matches_any(analysis_.closure.exclude, dll) ||
-           has(analysis_.catalog->unconfirmed_windows_dlls, lower(dll));
+    return matches_any(graph_.project->manifest.excluded, dll) ||
+           has(graph_.catalog->unconfirmed_windows_dlls, lower(dll));
   }
 
-  const Analysis& analysis_;
   const Graph& graph_;
-  std::map<MemberPath, NodeId> copies_;              ///< The output's binaries.
+  std::map<MemberPath, NodeId> copies_;              ///< The project's binaries.
   std::map<MemberPath, std::set<NodeId>> loadable_;  ///< By folder.
 };
 
@@ -113,38 +103,31 @@ Diagnostic stuck_programs(Code code, const Strings& programs, Strings reasons, s
 
 }  // namespace
 
-Diagnostics check_programs(const Analysis& analysis) {
+Diagnostics check_programs(const Graph& graph) {
   Diagnostics findings;
-  const Graph& graph = analysis.graph;
-  ProgramCheck check(analysis);
+  ProgramCheck check(graph);
   std::array<Strings, 2> programs;  // Those that matter, and dead weight.
   std::array<Strings, 2> reasons;
-  bool is_oversized = false;
-  for (const auto& [member, file] : analysis.inventory.binaries) {
+  for (const BinaryFile* program : graph.project->binaries_in_order()) {
+    const BinaryFile& file = *program;
     // Every Windows runs x86 programs too. One that Python imports is a library to it.
     if (file.kind != BinaryFile::Kind::program ||
-        (!file.runs_on(analysis.inventory.arch) && !file.runs_on(Arch::x86)))
+        (!file.runs_on(graph.project->arch) && !file.runs_on(Arch::x86)))
       continue;
     const NodeId id = graph.node_of_file.at(&file);
     const auto lack = graph.nodes[id].in_python ? std::nullopt : check.lack_of(id);
     if (!lack) continue;
-    const std::size_t group = analysis.is_dead_weight(file.label) ? 1 : 0;
+    const std::size_t group = graph.is_dead_weight(file.path) ? 1 : 0;
     programs.at(group).push_back(file.label);
-    std::string& reason = reasons.at(group).emplace_back(file.label + ' ' + *lack);
-    if (analysis.plan.oversized_programs.contains(id)) {
-      reason += fmt::format(", and its own copies would add {}, more than 50 MB",
-                            format_size(analysis.plan.oversized_programs.at(id)));
-      is_oversized |= group == 0;
-    }
+    reasons.at(group).push_back(file.label + ' ' + *lack);
   }
   if (!programs[0].empty()) {
-    const bool was_tried = analysis.searched && analysis.closure.analyze_existing_exes;
+    const bool was_tried = graph.project->manifest.analyses_programs;
     findings.push_back(
         stuck_programs(codes::program_cannot_start, programs[0], reasons[0],
                        was_tried ? "put the folders of those DLLs on PATH when you start it"
                                  : "repair with `--analyze-existing-exes` to put its DLLs beside "
                                    "it, or put their folders on PATH when you start it"));
-    if (is_oversized) findings.back().message += "; its own copies would add more than 50 MB";
   }
   if (programs[1].empty()) return findings;
   findings.push_back(

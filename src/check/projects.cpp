@@ -8,83 +8,110 @@ namespace wheelrepair {
 namespace {
 
 /// With none at hand, they may well lie elsewhere. With some, the set is incomplete.
-void check_companion_wheels(const Analysis& analysis, Diagnostics& findings) {
-  const auto& companions = analysis.inventory.companions;
-  const bool has_any = std::ranges::any_of(companions, [&](const auto& companion) {
-    return analysis.projects.find(companion.first)->files != nullptr;
-  });
-  for (const auto& [project, version] : companions) {
-    if (analysis.projects.find(project)->files) continue;
-    findings.push_back({codes::missing_wheel.error_if(has_any || analysis.inventory.project),
-                        project,
-                        fmt::format("the companion wheel {}=={} is not at hand", project, version),
+void check_companion_wheels(const Graph& graph, Diagnostics& findings) {
+  const auto& companions = graph.project->companions;
+  const auto is_at_hand = [&](const auto& companion) {
+    return graph.dependencies.find(companion.first)->project != nullptr;
+  };
+  const bool has_any = std::ranges::any_of(companions, is_at_hand);
+  for (const auto& companion : companions) {
+    if (is_at_hand(companion)) continue;
+    const auto& [name, version] = companion;
+    findings.push_back({codes::missing_wheel.error_if(has_any || graph.project->installed), name,
+                        fmt::format("the companion wheel {}=={} is not at hand", name, version),
                         "keep it beside the main wheel, and publish and install them together"});
   }
 }
 
+/// Unset if the loader gets to it, as far as can be told.
+std::optional<Diagnostic> check_left_dll(const Graph& graph, NodeId id) {
+  const Node& node = graph.nodes[id];
+  const Dependency& other = *node.dependency;
+  if (other.project && node.content == nullptr) {
+    Diagnostic finding = about_file(
+        graph, id, unless_presumed(graph, id, codes::missing_dll.error_if(other.is_certain)),
+        fmt::format("{} is left to {}, but {} lacks it", node.name, other.name, other.source()),
+        fmt::format("use the {} that this wheel was built and repaired with", other.name));
+    finding.unusual_need = finding.message;
+    return finding;
+  }
+  if (!node.needs_snippet || other.loads_itself()) return std::nullopt;
+  const auto borrowed = graph.loader.borrowed().find(node.name);
+  if (borrowed != graph.loader.borrowed().end()) {
+    const Strings places = borrowed->second.places();
+    const auto is_looked_for = [&](const BinaryFile* copy) {
+      return matches_any(places, path_in_environment(copy->path).value_or(""));
+    };
+    if (!other.project || is_looked_for(node.content) ||
+        std::ranges::any_of(other.project->binaries_named(node.name), is_looked_for))
+      return std::nullopt;
+    return about_file(
+        graph, id, codes::unreachable_dll.error_if(other.is_certain),
+        fmt::format("the wheel looks for {}, but {} has it as {}", join(places, " or "),
+                    other.source(), path_in_environment(node.path()).value_or("")),
+        fmt::format("repair the original wheel again, with that of {} in the same command",
+                    other.name));
+  }
+  if (!node.in_python) return std::nullopt;
+  return about_file(
+      graph, id, unless_presumed(graph, id, codes::unreachable_dll),
+      fmt::format("{} is in {}, but nothing registers its folder there (error 126)", node.name,
+                  other.name),
+      other.is_required
+          ? "no Python code of the wheel runs first; leave out `--require`, so that it is bundled"
+          : fmt::format("run `wheelrepair repair` on this wheel and that of {} together",
+                        other.name));
+}
+
+/// What the verdict on the DLLs of one project rests on, if that is not a wheel or a neighbour.
+std::optional<Diagnostic> note_basis(const Dependency& other, const Strings& dlls,
+                                     const Project& project) {
+  if (other.is_companion) return std::nullopt;
+  if (!other.project) {
+    return Diagnostic{
+        codes::not_checked, other.name,
+        fmt::format("{} is not at hand, so what the wheel needs of {} was not checked", other.name,
+                    abridge(dlls)),
+        other.is_extended ? "name its wheel in the same command"
+                          : "name its wheel in the same command, or run `wheelrepair test`"};
+  }
+  if (is_sure_neighbour(project, *other.project)) return std::nullopt;
+  return Diagnostic{
+      codes::installed_supplier, other.name,
+      fmt::format("{} is left to {}, as {} {} has it in this environment", abridge(dlls),
+                  other.name, other.name, other.project->version),
+      "if other releases may lack it, narrow the wheel's requirement; `--include` bundles a copy"};
+}
+
 }  // namespace
 
-Diagnostics check_projects(const Analysis& analysis) {
+Diagnostics check_projects(const Graph& graph) {
   Diagnostics findings;
-  const Graph& graph = analysis.graph;
-  std::map<std::string, Strings> unchecked;
+  std::map<std::string, Strings> sound;  // By project.
   Strings undeclared;
-  for (const NodeId id : graph.select(std::mem_fn(&Node::loan))) {
+  for (const NodeId id : graph.supplied_by(Supplier::project)) {
     const Node& node = graph.nodes[id];
-    const Loan& loan = *node.loan();
-    const std::string& project = loan.project->name;
-    const ProjectFiles* const files = loan.project->files.get();
-    if (files != nullptr && loan.project->find(node.name) == nullptr) {
-      findings.push_back(about_file(
-          graph, id, unless_presumed(analysis, id, codes::missing_dll.error_if(files->is_certain)),
-          fmt::format("{} is left to {}, but {} lacks it", node.name, project, files->source),
-          fmt::format("use the {} that this wheel was built and repaired with", project)));
-      findings.back().unusual_need = findings.back().message;
-    } else if (files != nullptr && loan.path && !files->loads_itself &&
-               std::ranges::none_of(loan.places(), [&](const std::string& place) {
-                 return files->paths.contains(place);
-               })) {
-      findings.push_back(about_file(
-          graph, id, codes::unreachable_dll.error_if(files->is_certain),
-          fmt::format("the wheel looks for {}, but {} has it as {}", join(loan.places(), " or "),
-                      files->source, loan.project->find(node.name)->label),
-          fmt::format("repair the original wheel again, with that of {} in the same command",
-                      project)));
-    } else if (loan.path && node.in_python && !loan.project->loads_itself() &&
-               !analysis.plan.loader.preloads(node.name)) {
-      findings.push_back(about_file(
-          graph, id, unless_presumed(analysis, id, codes::unreachable_dll),
-          fmt::format("{} is in {}, but nothing registers its folder there (error 126)", node.name,
-                      project),
-          loan.is_offer
-              ? fmt::format("run `wheelrepair repair` on this wheel and that of {} together",
-                            project)
-              : "no Python code of the wheel runs first; leave out `--require`, so that it is "
-                "bundled"));
-    } else if (files == nullptr && !loan.project->is_companion) {
-      unchecked[project].push_back(node.name);
+    const std::string& name = node.dependency->name;
+    if (auto finding = check_left_dll(graph, id)) {
+      findings.push_back(std::move(*finding));
+    } else {
+      sound[name].push_back(node.name);
     }
     const bool is_provided = node.family != nullptr && node.family->role == Role::provided;
-    if (!is_provided || analysis.inventory.required_projects.contains(project) ||
-        has(undeclared, project))
+    if (!is_provided || graph.project->required_projects.contains(name) || has(undeclared, name))
       continue;
-    undeclared.push_back(project);
+    undeclared.push_back(name);
     findings.push_back(about_file(
         graph, id, codes::undeclared_dependency,
-        fmt::format("{} is left to {}, which the wheel does not require", node.name, project),
+        fmt::format("{} is left to {}, which the wheel does not require", node.name, name),
         fmt::format("add {0} to the project's dependencies, and import {0} before this module",
-                    project)));
+                    name)));
   }
-  for (const auto& [project, dlls] : unchecked) {
-    findings.push_back(
-        {codes::not_checked, project,
-         fmt::format("{} is not at hand, so what the wheel needs of {} was not checked", project,
-                     abridge(dlls)),
-         analysis.projects.find(project)->is_extended
-             ? "name its wheel in the same command"
-             : "name its wheel in the same command, or run `wheelrepair test`"});
+  for (const auto& [name, dlls] : sound) {
+    if (auto note = note_basis(*graph.dependencies.find(name), dlls, *graph.project))
+      findings.push_back(std::move(*note));
   }
-  check_companion_wheels(analysis, findings);
+  check_companion_wheels(graph, findings);
   return findings;
 }
 

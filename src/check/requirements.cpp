@@ -7,47 +7,30 @@
 namespace wheelrepair {
 namespace {
 
-/// Only a warning in a repair: the other wheel may not be the one that it is meant for.
-void check_against_set(const Analysis& analysis, const Requirement& requirement,
+/// It does not stop a repair: the other wheel may not be the one that it is meant for.
+void check_against_set(const Site& site, const Project& project, const Requirement& requirement,
                        Diagnostics& findings) {
-  const auto [first, last] = analysis.versions.others.equal_range(requirement.name);
-  const auto is_allowed = [&](const auto& other) {
-    return requirement.versions.allows(other.second.after);
+  const std::vector<ProjectPtr> others = site.fellows(requirement.name, project);
+  const auto is_allowed = [&](const ProjectPtr& other) {
+    return requirement.versions.allows(version_in_name(*other));
   };
-  if (first == last || std::any_of(first, last, is_allowed) ||
-      analysis.versions.follow(requirement))
+  if (others.empty() || requirement.name == project.name || std::ranges::any_of(others, is_allowed))
     return;
   const auto pin = requirement.versions.pin();
   findings.push_back(
-      {codes::unmet_requirement.error_if(!analysis.searched && !analysis.is_left_alone),
-       requirement.name,
+      {codes::unmet_requirement.beyond_repair(), requirement.name,
        fmt::format(
            "it requires {}{}, and the set has {} {}; pip would refuse the pair, or replace that",
-           requirement.name, requirement.versions.text(), requirement.name, first->second.after),
+           requirement.name, requirement.versions.text(), requirement.name,
+           version_in_name(*others.front())),
        fmt::format("repair them together with `--set-version {}={}` and `--local-version LABEL`",
                    requirement.name, pin ? pin->without_local().text() : "VERSION")});
 }
 
-void check_against_own(const Analysis& analysis, const Requirement& added, Diagnostics& findings) {
-  if (!analysis.inventory.installers.always_need(added)) {
-    findings.push_back({codes::unmet_requirement, added.name,
-                        fmt::format("pip would not always install {} with this wheel: {}",
-                                    added.name, added.marker_text),
-                        "leave the marker out of `--require`"});
-  }
-  const VersionRange all = allowed_versions(analysis, analysis.trim.requirements, added.name);
-  if (all.overlaps({}) || has_subject(findings, added.name)) return;
-  findings.push_back(
-      {codes::unmet_requirement, added.name,
-       fmt::format("no version of {} is {}, as the wheel and `--require` together ask", added.name,
-                   all.text()),
-       fmt::format("pass `--require {}` alone, to keep the wheel's own range", added.name)});
-}
-
 /// By the catalog, for a project that is not at hand. Unset if the DLL will be there.
-std::optional<Diagnostic> check_release(const Analysis& analysis, NodeId id) {
-  const Node& node = analysis.graph.nodes[id];
-  const Project& project = *node.loan()->project;
+std::optional<Diagnostic> check_release(const Graph& graph, NodeId id) {
+  const Node& node = graph.nodes[id];
+  const Dependency& project = *node.dependency;
   const auto holds_it = [&](const KnownRelease* release) {
     return matches_any(release->dlls, node.name);
   };
@@ -55,7 +38,7 @@ std::optional<Diagnostic> check_release(const Analysis& analysis, NodeId id) {
   const std::string required = project.name + project.versions.text();
   const auto report = [&](bool is_error, const std::string& what, std::string hint) {
     Diagnostic finding =
-        about_file(analysis.graph, id, codes::missing_dll.error_if(is_error),
+        about_file(graph, id, codes::missing_dll.error_if(is_error),
                    fmt::format("{} is left to {}, {}", node.name, required, what), std::move(hint));
     finding.unusual_need = finding.message;
     return finding;
@@ -67,30 +50,28 @@ std::optional<Diagnostic> check_release(const Analysis& analysis, NodeId id) {
   if (std::ranges::none_of(project.releases, holds_it))
     return report(true, "which has no such DLL", unpin);
   if (!holds_it(newest)) return report(false, "whose newest release has no such DLL", unpin);
-  if (has(node.loan()->folders(), newest->folder)) return std::nullopt;
+  const auto borrowed = graph.loader.borrowed().find(node.name);
+  if (borrowed == graph.loader.borrowed().end() ||
+      matches_any(borrowed->second.places(), in_folder(newest->folder, node.name)))
+    return std::nullopt;
   return report(true, "which keeps it in " + newest->folder + ", where the wheel does not look",
                 "repair the original wheel again");
 }
 
 }  // namespace
 
-Diagnostics check_requirements(const Analysis& analysis) {
+Diagnostics check_requirements(const Site& site, const Graph& graph) {
   Diagnostics findings;
-  const Inventory& inventory = analysis.inventory;
-  for (const Requirement& requirement : inventory.requirements) {
-    if (!inventory.companions.contains(requirement.name) &&
-        inventory.installers.always_need(requirement))
-      check_against_set(analysis, requirement, findings);
+  const Project& project = *graph.project;
+  for (const Requirement& requirement : project.requirements) {
+    if (!project.companions.contains(requirement.name) &&
+        project.installers.always_need(requirement))
+      check_against_set(site, project, requirement, findings);
   }
-  for (const std::string& text : analysis.trim.requirements) {
-    const Requirement added = Requirement::parse(text).value_or(Requirement());
-    check_against_own(analysis, added, findings);
-    if (!has_subject(findings, added.name)) check_against_set(analysis, added, findings);
-  }
-  for (const NodeId id : analysis.graph.select(std::mem_fn(&Node::loan))) {
-    const Loan& loan = *analysis.graph.nodes[id].loan();
-    if (!loan.path || loan.project->files || loan.project->releases.empty()) continue;
-    if (auto finding = check_release(analysis, id)) findings.push_back(std::move(*finding));
+  for (const NodeId id : graph.select(&Node::needs_snippet)) {
+    const Dependency& other = *graph.nodes[id].dependency;
+    if (other.project || other.releases.empty()) continue;
+    if (auto finding = check_release(graph, id)) findings.push_back(std::move(*finding));
   }
   return findings;
 }

@@ -8,41 +8,39 @@ namespace wheelrepair {
 namespace {
 
 /// Whether the wheel has builds for several major versions side by side, each importing only one.
-bool serves_several(const Analysis& analysis, const Toolkit& toolkit) {
+bool serves_several(const Graph& graph, const Toolkit& toolkit) {
   std::set<unsigned> all;
-  for (const Node& node : analysis.graph.reached()) {
+  for (const Node& node : graph.reached()) {
     std::set<unsigned> majors;
     for (const Edge& edge : node.needs) {
-      if (const auto release = toolkit.release_of(analysis.graph.nodes[edge.to].name))
+      if (const auto release = toolkit.release_of(graph.nodes[edge.to].name))
         majors.insert(release->major);
     }
     if (majors.size() > 1) return false;
     all.merge(majors);
   }
-  return all.size() > 1 && !analysis.inventory.find(toolkit.stated_in_file);
+  return all.size() > 1 && graph.project->find(toolkit.stated_in_file) == nullptr;
 }
 
 /// Its installation says more than its name.
-std::optional<Release> release_of_file(const Analysis& analysis, const Toolkit& toolkit,
+std::optional<Release> release_of_file(const Graph& graph, const Toolkit& toolkit,
                                        const BinaryFile& file) {
   const std::optional<Release> named = toolkit.release_of(file.name);
-  const Family* const family = analysis.family_of(file.name);
-  const Added* const added = analysis.graph.as_added(file);
-  if (added == nullptr || family == nullptr || !family->is_in_toolkit() ||
+  const Family* const family = graph.family_of(file.name);
+  if (!file.is_added() || family == nullptr || !family->is_in_toolkit() ||
       family->toolkit != &toolkit)
     return named;
-  const auto installed = release_in(added->folder->releases, &toolkit);
-  return installed && (!named || installed->minor) ? installed : named;
+  const auto installed = toolkit.release_from(file.origin->release);
+  return installed ? installed : named;
 }
 
-void check_one_release(const Analysis& analysis, const Toolkit& toolkit, const BinaryFiles& files,
+void check_one_release(const Graph& graph, const Toolkit& toolkit, const BinaryFiles& files,
                        Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
   const std::string flag = toolkit.option();
-  const bool has_several = serves_several(analysis, toolkit);
+  const bool has_several = serves_several(graph, toolkit);
   std::vector<std::pair<const BinaryFile*, Release>> seen;  // One file for each release.
   for (const BinaryFile* file : files) {
-    const std::optional<Release> release = release_of_file(analysis, toolkit, *file);
+    const std::optional<Release> release = release_of_file(graph, toolkit, *file);
     if (!release) continue;
     bool is_new = true;
     for (const auto& [other, its_release] : seen) {
@@ -51,8 +49,8 @@ void check_one_release(const Analysis& analysis, const Toolkit& toolkit, const B
       if (release->major != its_release.major && has_several) continue;
       findings.push_back(about_file(
           graph, *file,
-          graph.as_added(*file) != nullptr
-              ? unless_presumed(analysis, graph.node_of_file.at(file), codes::mixed_cuda)
+          file->is_added() && graph.reaches(*file)
+              ? unless_presumed(graph, graph.node_of_file.at(file), codes::mixed_cuda)
               : codes::mixed_cuda,
           fmt::format("{} toolkits are mixed: {} is from {}, and {} from {}", toolkit.name,
                       other->label, its_release.text(), file->label, release->text()),
@@ -77,15 +75,16 @@ void check_one_release(const Analysis& analysis, const Toolkit& toolkit, const B
 }
 
 /// An extension shares a process, and its GPU memory, with the project that it extends.
-void check_release_of_extended(const Analysis& analysis, Diagnostics& findings) {
-  for (const Project& project : analysis.projects) {
-    for (const Release& theirs : project.loads_itself() ? project.files->built_with : Releases()) {
-      const auto ours = release_in(analysis.graph.built_with, theirs.toolkit);
+void check_release_of_extended(const Graph& graph, Diagnostics& findings) {
+  for (const Dependency* other : graph.dependencies.all()) {
+    if (!other->loads_itself()) continue;
+    for (const Release& theirs : releases_of(*graph.catalog, *other->project)) {
+      const auto ours = release_in(graph.built_with, theirs.toolkit);
       if (!ours || ours->major == theirs.major) continue;
-      findings.push_back({codes::mixed_cuda.as(Severity::warning), project.name,
+      findings.push_back({codes::mixed_cuda.as(Severity::warning), other->name,
                           fmt::format("the wheel was built with {}, but {} with {}", ours->text(),
-                                      project.files->source, theirs.text()),
-                          fmt::format("build it with the toolkit of its {}", project.name)});
+                                      other->source(), theirs.text()),
+                          fmt::format("build it with the toolkit of its {}", other->name)});
     }
   }
 }
@@ -97,14 +96,14 @@ std::string interface_number(const std::string& name) {
   return std::string(contains(stem, ".") ? stem.substr(stem.rfind('.') + 1) : "");
 }
 
-void check_one_version(const Analysis& analysis, const BinaryFiles& files, Diagnostics& findings) {
+void check_one_version(const Graph& graph, const BinaryFiles& files, Diagnostics& findings) {
   // For each family, the first part that states a version, and the first that has a number.
   std::map<std::pair<const Family*, bool>, std::pair<const BinaryFile*, std::string>> firsts;
   const auto describe = [](const BinaryFile& part) {
     return part.version().empty() ? part.label : fmt::format("{} ({})", part.label, part.version());
   };
   for (const BinaryFile* file : files) {
-    const Family* const family = analysis.family_of(file->name);
+    const Family* const family = graph.family_of(file->name);
     if (family == nullptr || !family->same_version) continue;
     for (const bool by_number : {false, true}) {
       const std::string value = by_number ? interface_number(file->name) : file->version();
@@ -112,7 +111,7 @@ void check_one_version(const Analysis& analysis, const BinaryFiles& files, Diagn
       const auto& [first, its_value] =
           firsts.try_emplace({family, by_number}, file, value).first->second;
       if (value == its_value) continue;
-      findings.push_back(about_file(analysis.graph, *file, codes::mixed_versions,
+      findings.push_back(about_file(graph, *file, codes::mixed_versions,
                                     fmt::format("versions of {} are mixed: {} and {}", family->name,
                                                 describe(*first), describe(*file)),
                                     "remove the DLLs that were copied by hand, and repair again"));
@@ -121,11 +120,10 @@ void check_one_version(const Analysis& analysis, const BinaryFiles& files, Diagn
   }
 }
 
-void check_openmp(const Analysis& analysis, const BinaryFiles& files, Diagnostics& findings) {
-  const Graph& graph = analysis.graph;
+void check_openmp(const Graph& graph, const BinaryFiles& files, Diagnostics& findings) {
   std::map<std::string, const BinaryFile*> runtimes;
   for (const BinaryFile* file : files) {
-    const Family* const family = analysis.family_of(file->name);
+    const Family* const family = graph.family_of(file->name);
     // A DLL of forwarders is no runtime of its own, and one of stubs starts no threads.
     if (family != nullptr && family->aborts_beside_its_kind() &&
         file->binary->exports.forwarders.empty() &&
@@ -144,16 +142,16 @@ void check_openmp(const Analysis& analysis, const BinaryFiles& files, Diagnostic
       "link everything against one OpenMP runtime"));
 }
 
-void check_unwanted(const Analysis& analysis, const BinaryFile& file, Diagnostics& findings) {
-  const Family* const family = analysis.family_of(file.name);
+void check_unwanted(const Graph& graph, const BinaryFile& file, Diagnostics& findings) {
+  const Family* const family = graph.family_of(file.name);
   if (family == nullptr || family->gives_way_to_copies) return;
   const auto report = [&](Code code, std::string_view why, std::string hint) {
     findings.push_back(about_file(
-        analysis.graph, file, code,
+        graph, file, code,
         fmt::format("{} is bundled, but it is part of {}{}", file.label, family->name, why),
         std::move(hint)));
   };
-  const bool added = analysis.graph.as_added(file) != nullptr;
+  const bool added = file.is_added();
   const std::string remove = added ? "leave it out of `--include`" : "remove it from the wheel";
   if (family->role == Role::driver) {
     report(codes::bundled_driver_dll.error_if(!family->may_be_bundled),
@@ -161,7 +159,7 @@ void check_unwanted(const Analysis& analysis, const BinaryFile& file, Diagnostic
   } else if (family->role == Role::system || family->role == Role::api_set) {
     report(codes::bundled_system_dll.error_if(!family->may_be_bundled),
            ", and a copy can fail on other versions of Windows", remove);
-  } else if (added && family->role != Role::library && analysis.supplier_of(file.name)) {
+  } else if (added && family->role != Role::library && graph.supplier_of(file.name)) {
     report(codes::bundled_foreign_dll, ", and a process must have only that copy", remove);
   } else if (family->redistributable != Redistributable::yes) {
     report(codes::not_redistributable.as(Severity::warning), ", which may not be redistributed",
@@ -171,18 +169,18 @@ void check_unwanted(const Analysis& analysis, const BinaryFile& file, Diagnostic
 
 }  // namespace
 
-Diagnostics check_runtimes(const Analysis& analysis) {
+Diagnostics check_runtimes(const Graph& graph) {
   Diagnostics findings;
-  const BinaryFiles files = list_bundled(analysis);
-  for (const Toolkit& toolkit : analysis.catalog->toolkits)
-    check_one_release(analysis, toolkit, files, findings);
-  check_release_of_extended(analysis, findings);
-  check_one_version(analysis, files, findings);
-  check_openmp(analysis, files, findings);
+  const BinaryFiles files = list_bundled(graph);
+  for (const Toolkit& toolkit : graph.catalog->toolkits)
+    check_one_release(graph, toolkit, files, findings);
+  check_release_of_extended(graph, findings);
+  check_one_version(graph, files, findings);
+  check_openmp(graph, files, findings);
   // A copy of the C runtime's redistributable has some forty API sets. One finding names them all.
   std::optional<std::size_t> api_sets;
   for (const BinaryFile* file : files) {
-    const Family* const family = analysis.family_of(file->name);
+    const Family* const family = graph.family_of(file->name);
     const bool is_api_set = family != nullptr && family->role == Role::api_set &&
                             family->may_be_bundled && !family->gives_way_to_copies;
     if (is_api_set && api_sets) {
@@ -190,7 +188,7 @@ Diagnostics check_runtimes(const Analysis& analysis) {
       continue;
     }
     if (is_api_set) api_sets = findings.size();
-    check_unwanted(analysis, *file, findings);
+    check_unwanted(graph, *file, findings);
   }
   return findings;
 }

@@ -3,13 +3,14 @@
 
 #include "base/codes.hpp"
 #include "check/needs.hpp"
+#include "check/severity.hpp"
 
 namespace wheelrepair {
 namespace {
 
 Diagnostic about_cause(const Cause& cause, Code code, std::string message, std::string hint) {
-  return {cause.is_presumed ? code.as(std::min(code.severity, Severity::warning)) : code,
-          cause.label, std::move(message), std::move(hint), cause.chain};
+  return {unless_presumed(cause.is_presumed, code), cause.label, std::move(message),
+          std::move(hint), cause.chain};
 }
 
 void check_windows(const Needs& needs, const WindowsRelease& target, Diagnostics& findings) {

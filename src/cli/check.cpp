@@ -5,29 +5,42 @@
 #include "report/text.hpp"
 
 namespace wheelrepair {
+namespace {
 
-bool run_check(const Invocation& invocation, const Path& target) {
+bool report_check(const Invocation& invocation, const Judgement& checked) {
   const Arguments& arguments = invocation.arguments;
-  const Checked checked = check_target(target, invocation.settings);
   const Diagnostics& findings = checked.findings;
-  const Analysis& analysis = *checked.analysis;
+  const auto gpu_table = [&] {
+    return tabulate_gpus(checked.graph, invocation.settings.machine.gpus.cards);
+  };
   invocation.json.set_findings(findings);
-  if (arguments.json) invocation.json.set_analysis(analysis);
+  if (arguments.json) {
+    invocation.json.set_graph(checked.graph);
+    set_gpu_table(invocation.json, gpu_table());
+  }
   set_needs(invocation.json, checked.needs);
 
-  const std::string name = file_name(analysis.inventory.path);
+  const std::string name = file_name(checked.graph.project->path);
   Page page = invocation.page();
   const GpuSummary& gpus = checked.needs.gpus;
   print_gpu_answers(page, gpus);
   print_findings(page, findings, name, arguments.verbosity);
   if (arguments.verbosity >= 0) {
     if (arguments.verbosity > 0) print_needs(page, checked.needs, 1);
-    arguments.verbosity > 0 ? print_gpu_table(page, make_gpu_table(analysis))
-                            : print_gpu_summary(page, gpus, 0);
+    if (arguments.verbosity > 0) print_gpu_table(page, gpu_table());
+    if (arguments.verbosity == 0) print_gpu_summary(page, gpus, 0);
     print_verdict(page, findings, name, "no problems found");
   }
   invocation.print(page);
   return invocation.passes(findings);
+}
+
+}  // namespace
+
+bool run_check(const Invocation& invocation, const std::vector<Path>& targets) {
+  return invocation.run_for_each(
+      check_targets(targets, invocation.settings, whole_check()),
+      [&](const Checked& checked) { return report_check(invocation, checked.judged()); });
 }
 
 bool run_check_before_build(const Invocation& invocation) {

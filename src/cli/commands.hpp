@@ -1,7 +1,7 @@
-// One function, in one file, for each command. Each handles one target, and says if it succeeded.
+// One function, in one file, for each command. Each says whether it succeeded.
 #pragma once
 
-#include "api/commands.hpp"
+#include "api/repair.hpp"
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
 #include "report/json.hpp"
@@ -15,6 +15,22 @@ struct Invocation {
   Console& console;
   JsonReport& json;  ///< Printed at the end if `--json` is given.
 
+  /// Runs `work` as the next result of the JSON report, and reports any Error from it.
+  bool run_for(const Path& target, const std::function<bool()>& work) const;
+  /// The same for each target that could be read.
+  template <typename Targets, typename Work>
+  bool run_for_each(const Targets& targets, const Work& work) const {
+    bool succeeded = true;
+    for (const auto& target : targets) {
+      succeeded &= run_for(target.path, [&] {
+        require_readable(target);
+        return work(target);
+      });
+    }
+    return succeeded;
+  }
+  void require_readable(const Target& target) const;
+
   [[nodiscard]] Page page() const { return console.page(Stream::out); }
   /// To stdout, unless that is for JSON.
   void print(const Page& page) const;
@@ -24,18 +40,21 @@ struct Invocation {
   [[nodiscard]] bool passes(const Diagnostics& findings) const;
 };
 
-bool run_repair(const Invocation& invocation, const Path& target);
-bool run_show(const Invocation& invocation, const Path& target);
-/// One text for all the wheels.
+// These give a result for each target.
+bool run_repair(const Invocation& invocation, const std::vector<Path>& targets);
+bool run_show(const Invocation& invocation, const std::vector<Path>& targets);
+bool run_why(const Invocation& invocation, const std::vector<Path>& targets);
+bool run_check(const Invocation& invocation, const std::vector<Path>& targets);
+bool run_doctor(const Invocation& invocation, const std::vector<Path>& targets);
+
+// These give one for all.
 bool run_show_markdown(const Invocation& invocation, const std::vector<Path>& wheels);
 bool run_index(const Invocation& invocation, const std::vector<Path>& wheels);
-bool run_why(const Invocation& invocation, const Path& target);
-bool run_check(const Invocation& invocation, const Path& target);
+bool run_test(const Invocation& invocation, const std::vector<Path>& wheels);
 /// With no target.
 bool run_check_before_build(const Invocation& invocation);
-/// The wheels are tested together.
-bool run_test(const Invocation& invocation, const std::vector<Path>& wheels);
-bool run_doctor(const Invocation& invocation, const Path& target);
+
+// These take binaries.
 bool run_needed(const Invocation& invocation, const Path& target);
 bool run_replace_needed(const Invocation& invocation, const Path& target);
 

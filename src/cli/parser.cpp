@@ -104,7 +104,7 @@ class Parser {
     }
     if (quiet_) result_.verbosity = -1;
     // The library takes its default for "not given".
-    if (options_.in_place && is_wheel_dir_given_ && options_.wheel_dir.is_relative())
+    if (is_wheel_dir_given_ && options_.wheel_dir == Options().wheel_dir)
       options_.wheel_dir = "." / options_.wheel_dir;
     return result_;
   }
@@ -117,9 +117,13 @@ class Parser {
     if (option == nullptr || is_given(option) ||
         std::ranges::any_of(option->get_excludes(), is_given))
       return {};
+    const bool is_in_place =
+        options_.in_place || std::ranges::all_of(result_.targets, [](const std::string& target) {
+          return is_folder(clean_path(target));
+        });
     const bool is_overruled = entry.option == "--in-place"
                                   ? is_wheel_dir_given_
-                                  : entry.option == "--wheel-dir" && options_.in_place;
+                                  : entry.option == "--wheel-dir" && is_in_place;
     if (is_overruled || (entry.option == "--force" && result_.command == "index")) return {};
     if (entry.flag.has_value() != (option->get_items_expected_max() == 0)) {
       throw UsageError(fmt::format("{}: `{}` takes {}", entry.place, entry.option.substr(2),

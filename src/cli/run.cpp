@@ -1,5 +1,4 @@
 #include <cstdlib>
-#include "api/set.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "cli/commands.hpp"
@@ -14,81 +13,40 @@ constexpr int kFailure = 1;
 constexpr int kUsage = 2;
 constexpr int kInterrupted = 130;
 
-using Command = bool (*)(const Invocation&, const Path&);
-
-Command find_command(const std::string& name) {
-  const std::map<std::string, Command> commands = {{"repair", run_repair},
-                                                   {"show", run_show},
-                                                   {"why", run_why},
-                                                   {"check", run_check},
-                                                   {"doctor", run_doctor},
-                                                   {"needed", run_needed},
-                                                   {"replace-needed", run_replace_needed}};
-  return commands.at(name);
-}
-
 void print_to_stderr(Console& console, const Error& error) {
   Page page = console.page(Stream::err);
   print_error(page, error);
   console.write(Stream::err, page.text());
 }
 
-/// Runs `work` as the next result of the JSON report.
-template <typename Work>
-bool run_one(const Invocation& invocation, const Path& target, const Work& work) {
-  invocation.json.begin(target);
-  bool succeeded = false;
-  try {
-    succeeded = work();
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Error& error) {
-    invocation.json.set_error(error);
-    print_to_stderr(invocation.console, error);
-  }
-  invocation.json.set_ok(succeeded);
-  return succeeded;
-}
-
-/// A mistake in the last target must not be found after the first has been written.
-bool validate_targets(const Invocation& invocation, const std::vector<Path>& targets) {
-  require_distinct_outputs(targets, invocation.settings.in_place);
-  for (const Path& target : targets) {
-    try {
-      require_target(target, invocation.arguments);
-      about(to_text(target), [&] { validate_target(target, invocation.settings); });
-    } catch (const Error&) {
-      return run_one(invocation, target, []() -> bool { throw; });
-    }
-  }
-  return true;
-}
-
 bool run_targets(const Invocation& invocation, const std::vector<Path>& targets) {
+  using Command = bool (*)(const Invocation&, const std::vector<Path>&);
   const Arguments& arguments = invocation.arguments;
-  const Set& set = *invocation.settings.set;
-  const bool repairs = arguments.command == "repair";
+  const std::string command = arguments.markdown ? "markdown" : arguments.command;
+  const std::map<std::string, Command> for_each = {{"repair", run_repair},
+                                                   {"show", run_show},
+                                                   {"why", run_why},
+                                                   {"check", run_check},
+                                                   {"doctor", run_doctor}};
+  const std::map<std::string, Command> for_all = {
+      {"test", run_test}, {"index", run_index}, {"markdown", run_show_markdown}};
   if (targets.empty())
-    return run_one(invocation, {}, [&] { return run_check_before_build(invocation); });
-  if (repairs && targets.size() > 1 && !validate_targets(invocation, targets)) return false;
-  if (arguments.command == "test" || arguments.command == "index" || arguments.markdown) {
-    return run_one(invocation, targets.front(), [&] {
+    return invocation.run_for({}, [&] { return run_check_before_build(invocation); });
+  if (for_each.contains(command)) return for_each.at(command)(invocation, targets);
+  if (for_all.contains(command)) {
+    return invocation.run_for(targets.front(), [&] {
       for (const Path& target : targets) require_target(target, arguments);
-      if (arguments.command == "index") return run_index(invocation, targets);
-      return (arguments.markdown ? run_show_markdown : run_test)(invocation, targets);
+      return for_all.at(command)(invocation, targets);
     });
   }
-  bool all_succeeded = true;
-  for (const Path& target :
-       arguments.options.observe&& targets.size() > 1 ? set.requirements_first() : targets) {
-    all_succeeded &= run_one(invocation, target, [&] {
-      require_target(target, arguments);
-      return find_command(arguments.command)(invocation, target);
+  bool succeeded = true;
+  for (const Path& binary : targets) {
+    succeeded &= invocation.run_for(binary, [&] {
+      require_target(binary, arguments);
+      return (command == "needed" ? run_needed : run_replace_needed)(invocation, binary);
     });
-    if (repairs && !all_succeeded) break;  // As delvewheel does.
   }
-  if (all_succeeded) set.remove_replaced();
-  return all_succeeded;
+  return succeeded;
 }
 
 bool run_command(Arguments arguments, const Environment& environment, Console& console) {
@@ -99,10 +57,10 @@ bool run_command(Arguments arguments, const Environment& environment, Console& c
   arguments.options.environment = environment;
   if (arguments.verbosity >= 0)
     arguments.options.progress = std::bind_front(&Console::show_progress, &console);
-  Settings settings(arguments.options, arguments.catalog);
+  const Settings settings(arguments.options, arguments.catalog);
   JsonReport json(arguments.command);
   const std::vector<Path> targets = expand_targets(arguments.targets);
-  settings.set_targets(targets, arguments.versions_are_from_config);
+  settings.require_fit_for(targets, arguments.versions_are_from_config);
   if (arguments.config && arguments.verbosity > 0) {
     Page page = console.page(Stream::err);
     console.write(Stream::err, page.line("Options from " + to_text(*arguments.config)).text());
@@ -113,6 +71,26 @@ bool run_command(Arguments arguments, const Environment& environment, Console& c
 }
 
 }  // namespace
+
+bool Invocation::run_for(const Path& target, const std::function<bool()>& work) const {
+  json.begin(target);
+  bool succeeded = false;
+  try {
+    succeeded = work();
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    json.set_error(error);
+    print_to_stderr(console, error);
+  }
+  json.set_ok(succeeded);
+  return succeeded;
+}
+
+void Invocation::require_readable(const Target& target) const {
+  require_target(target.path, arguments);
+  target.require_no_error();
+}
 
 void Invocation::print(const Page& page) const {
   if (!arguments.json) console.write(Stream::out, page.text());

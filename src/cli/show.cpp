@@ -7,41 +7,43 @@
 #include "report/text.hpp"
 
 namespace wheelrepair {
+namespace {
 
-bool run_show(const Invocation& invocation, const Path& target) {
+bool report_plan(const Invocation& invocation, Repairs& repairs, const Repair& repair) {
   const Arguments& arguments = invocation.arguments;
-  const auto analysis =
-      about(to_text(target), [&] { return analyse(target, invocation.settings, Purpose::show); });
-  const auto [needs, findings] = assess(*analysis, invocation.settings);
+  const Path& target = repair.path;
+  const auto& [planned, needs, findings] = repair.judged();
+  const GpuTable gpus = tabulate_gpus(planned, invocation.settings.machine.gpus.cards);
   if (arguments.json) {
-    invocation.json.set_analysis(*analysis);
+    invocation.json.set_plan(repair);
+    set_gpu_table(invocation.json, gpus);
     invocation.json.set_findings(findings);
     set_needs(invocation.json, needs);
-    if (arguments.size) set_size(invocation.json, report_size(*analysis, invocation.settings));
+    if (arguments.size)
+      set_size(invocation.json, report_size(repairs, repair, invocation.settings));
   } else if (arguments.size) {
     Page page = invocation.page();
-    print_size(page, file_name(target), report_size(*analysis, invocation.settings));
+    print_size(page, file_name(target), report_size(repairs, repair, invocation.settings));
     invocation.print(page);
     // What is missing is not counted.
     Diagnostics errors = findings;
     std::erase_if(errors, [](const Diagnostic& f) { return f.severity() != Severity::error; });
     invocation.report(errors, target);
   } else if (arguments.dot) {
-    invocation.console.write(Stream::out, to_dot(*analysis, arguments.verbosity > 0));
+    invocation.console.write(Stream::out, to_dot(repair.shown_graph(), arguments.verbosity > 0));
     invocation.report(findings, target);
   } else {
     Page page = invocation.page();
     print_gpu_answers(page, needs.gpus);
-    print_plan(page, *analysis, findings, arguments.verbosity);
+    print_plan(page, repair, arguments.verbosity);
     if (arguments.verbosity >= 0) print_needs(page, needs, arguments.verbosity);
-    print_gpu_table(page, make_gpu_table(*analysis));
-    print_findings(page.line(), findings, file_name(analysis->inventory.path), 1);
+    print_gpu_table(page, gpus);
+    print_findings(page.line(), findings, file_name(repair.project->path), 1);
     invocation.print(page);
   }
   if (arguments.options.max_size > 0 && !arguments.dot &&
       count_severity(findings, Severity::error) == 0) {
-    const auto parts =
-        about(to_text(target), [&] { return preview_split(target, invocation.settings); });
+    const std::vector<SplitPart> parts = list_parts(repair);
     set_split(invocation.json, parts);
     Page page = invocation.page();
     print_split(page, parts, arguments.verbosity);
@@ -56,21 +58,22 @@ bool run_show(const Invocation& invocation, const Path& target) {
   return true;
 }
 
+}  // namespace
+
+bool run_show(const Invocation& invocation, const std::vector<Path>& targets) {
+  Repairs repairs(targets, invocation.settings, false);
+  return invocation.run_for_each(repairs.all(), [&](const Repair& repair) {
+    return report_plan(invocation, repairs, repair);
+  });
+}
+
 std::vector<ReleasedWheel> describe_release(const Invocation& invocation,
                                             const std::vector<Path>& wheels) {
-  std::vector<Path> files = wheels;
-  std::vector<ReleasedWheel> released;
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    const Path file = files[i];
-    ReleasedWheel& wheel = released.emplace_back(
-        about(to_text(file), [&] { return describe_for_release(file, invocation.settings); }));
-    for (const Path& companion : wheel.companions) {
-      if (std::ranges::none_of(files, std::bind_front(is_same_file, companion)))
-        files.push_back(companion);
-    }
+  std::vector<ReleasedWheel> released = describe_for_release(wheels, invocation.settings);
+  for (ReleasedWheel& wheel : released) {
     std::erase_if(wheel.findings,
                   [](const Diagnostic& f) { return f.severity() == Severity::note; });
-    invocation.report(wheel.findings, file);
+    invocation.report(wheel.findings, wheel.path);
   }
   std::ranges::stable_sort(released, {}, &ReleasedWheel::is_companion);
   return released;

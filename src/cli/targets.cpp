@@ -54,15 +54,4 @@ void require_target(const Path& target, const Arguments& arguments) {
       whole ? fmt::format("a path with spaces needs quotes: \"{}\"", *whole) : "");
 }
 
-void require_distinct_outputs(const std::vector<Path>& targets, bool in_place) {
-  std::map<std::string, Path> seen;
-  for (const Path& target : targets) {
-    const auto [other, is_new] = seen.emplace(lower(file_name(target)), target);
-    if (is_new || in_place || is_folder(target) || is_same_file(other->second, target)) continue;
-    throw Error(fmt::format("{} and {} would be written to one file", to_text(other->second),
-                            to_text(target)),
-                "repair them into different folders");
-  }
-}
-
 }  // namespace wheelrepair

@@ -12,7 +12,5 @@ namespace wheelrepair {
 std::vector<Path> expand_targets(const Strings& words);
 /// Throws Error if nothing is there.
 void require_target(const Path& target, const Arguments& arguments);
-/// Throws Error if repairing one of these would overwrite another, or another's output.
-void require_distinct_outputs(const std::vector<Path>& targets, bool in_place);
 
 }  // namespace wheelrepair

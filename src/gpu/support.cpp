@@ -131,7 +131,7 @@ bool fails_card(const Catalog& catalog, const BinaryFile& file, Version card,
 }
 
 std::vector<Path> parts_beside(const Family& family, const BinaryFile& file) {
-  std::vector<Path> parts = glob(file.on_disk().path.parent_path(), family.dlls);
+  std::vector<Path> parts = glob(file.on_disk()->path.parent_path(), family.dlls);
   std::erase_if(parts, [&](const Path& part) {
     return !iequals(release_suffix(file_name(part)), release_suffix(file.name));
   });

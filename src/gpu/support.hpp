@@ -10,7 +10,7 @@
 #pragma once
 
 #include "gpu/cards.hpp"
-#include "wheel/binary_file.hpp"
+#include "wheel/member.hpp"
 
 namespace wheelrepair {
 

@@ -118,10 +118,9 @@ std::optional<Obstacle> LoaderModel::obstacle_without_own_code(const Load& load)
                     is_loaded_before(load.dll, load.importer) ? passes_by_luck : effect};
   }
   if (is_import) {
-    const bool has_copy = copies_.contains(in_folder(folder_of(load.importer), name_of(load.dll)));
     const bool beside_first = load.first && iequals(folder, folder_of(*load.first));
     if (preloads(load.dll)) return std::nullopt;
-    if (beside || has_copy || registers(folder))
+    if (beside || registers(folder))
       return unless(!load.is_opened_by_path, {plain_search, passes_by_luck});
     return Obstacle{other_folder, beside_first ? passes_by_luck : fails};
   }

@@ -34,7 +34,11 @@ struct Layout {
   /// `folder` is the package's, as torch/lib is, and it may load any DLL there. Only its code says
   /// which it does load. Otherwise the folder is the repair's.
   bool own_folder = false;
-  std::string folder;  ///< Relative to site-packages.
+  std::string folder;     ///< Relative to site-packages.
+  bool is_given = false;  ///< By `--lib-dir`.
+  /// Where this repair puts DLLs, as a member's folder. That is `folder`, unless no code could
+  /// register that.
+  std::string home;
 
   [[nodiscard]] bool is_own_folder(std::string_view site_folder) const {
     return own_folder && iequals(site_folder, folder);
@@ -84,8 +88,6 @@ class LoaderModel {
   void add(const python::Loader& loader);
   /// What the package's own code does on import, in its order.
   void add(const python::Action& action);
-  /// A further copy of a DLL, beside a module.
-  void add_copy(std::string_view path) { copies_.insert(path); }
 
   /// Unset if the DLL is reached.
   [[nodiscard]] std::optional<Obstacle> obstacle(const Load& load) const;
@@ -122,7 +124,6 @@ class LoaderModel {
   std::set<MemberPath> registered_;
   std::set<MemberPath> registered_by_own_code_;
   std::set<DllName> preloaded_;
-  std::set<MemberPath> copies_;
   std::map<DllName, python::Borrowed> borrowed_;
   Strings imported_first_;
   bool searches_elsewhere_ = false;

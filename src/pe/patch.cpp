@@ -308,6 +308,28 @@ std::string Edits::renamed(const std::string& dll) const {
   return found->second.ends_with('.') ? dll_file_name(found->second) : found->second;
 }
 
+Edits Edits::followed_by(const Edits& later, const Binary& original) const {
+  Edits both{.clear_load_flags = clear_load_flags || later.clear_load_flags};
+  for (const Link& link : original.links) {
+    const std::string name = later.renamed(renamed(link.dll));
+    if (!iequals(name, link.dll)) both.renames[lower(link.dll)] = name;
+  }
+  return both;
+}
+
+Binary edited(Binary binary, const Edits& edits) {
+  for (Link& link : binary.links) {
+    if (edits.renames.contains(lower(link.dll))) link.spelling = link.dll = edits.renamed(link.dll);
+  }
+  for (Forwarder& forwarder : binary.exports.forwarders) {
+    if (edits.renames.contains(lower(forwarder.dll())))
+      forwarder.module = edits.renamed(forwarder.dll());
+  }
+  if (edits.clear_load_flags) binary.DependentLoadFlags = 0;
+  binary.image.directories.at(static_cast<std::size_t>(Directory::certificates)) = {};
+  return binary;
+}
+
 Patch plan_patch(Source& source, const Binary& binary, const Edits& edits) {
   return Planner(source, binary, edits).plan();
 }

@@ -21,7 +21,12 @@ struct Edits {
   [[nodiscard]] std::string key() const;
   /// What `dll` is called afterwards.
   [[nodiscard]] std::string renamed(const std::string& dll) const;
+  /// The edits that do to `original` what these and then `later` do.
+  [[nodiscard]] Edits followed_by(const Edits& later, const Binary& original) const;
 };
+
+/// What reading the patched file would give, but for the offsets.
+Binary edited(Binary binary, const Edits& edits);
 
 struct Patch {
   Splices splices;

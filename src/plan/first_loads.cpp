@@ -28,7 +28,7 @@ std::set<NodeId> find_asked_for(const Graph& graph) {
   return asked;
 }
 
-bool is_unsettled(const Analysis& analysis, const LoaderModel& loader, const Node& node,
+bool is_unsettled(const Graph& graph, const LoaderModel& loader, const Node& node,
                   std::string_view path, bool is_asked_for) {
   const Strings choosers = node.family != nullptr ? node.family->chosen_by : Strings();
   if (loader.chooser_before(path, choosers) != nullptr) return true;
@@ -36,28 +36,26 @@ bool is_unsettled(const Analysis& analysis, const LoaderModel& loader, const Nod
   if (node.family != nullptr && !node.needed_by.empty() &&
       matches_any(node.family->searched_for, node.name))
     return true;
-  if (analysis.layout.is_own_folder(folder_of(path))) {
-    return is_asked_for && !analysis.is_dead_weight(path) &&
-           !matches_any(analysis.catalog->processor_variants, node.name);
+  if (graph.project->layout.is_own_folder(folder_of(path))) {
+    return is_asked_for && !graph.is_dead_weight(path) &&
+           !matches_any(graph.catalog->processor_variants, node.name);
   }
   // Windows promises no order among registered folders.
   return !choosers.empty() && loader.searches_elsewhere() &&
-         (node.added() != nullptr || !node.needed_by.empty());
+         (node.file()->is_newly_added() || !node.needed_by.empty());
 }
 
 }  // namespace
 
-std::set<NodeId> find_unsettled_dlls(const Analysis& analysis,
-                                     const std::vector<Decision>& decisions,
-                                     const LoaderModel& loader) {
-  const std::set<NodeId> asked = find_asked_for(analysis.graph);
+std::set<NodeId> find_unsettled_dlls(const Graph& graph, const LoaderModel& loader) {
+  const std::set<NodeId> asked = find_asked_for(graph);
   std::set<NodeId> unsettled;
-  for (NodeId id = 0; id < analysis.graph.reached().size(); ++id) {
-    const Node& node = analysis.graph.nodes[id];
-    const std::optional<std::string_view> path = site_path(decisions[id].member);
-    if (!node.is_a(BinaryFile::Kind::library) || !node.in_python || !path || loader.preloads(*path))
-      continue;
-    if (is_unsettled(analysis, loader, node, *path, asked.contains(id))) unsettled.insert(id);
+  for (NodeId id = 0; id < graph.reached().size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (!node.is_a(BinaryFile::Kind::library) || !node.in_python) continue;
+    const std::optional<std::string_view> path = site_path(node.path());
+    if (!path || loader.preloads(*path)) continue;
+    if (is_unsettled(graph, loader, node, *path, asked.contains(id))) unsettled.insert(id);
   }
   return unsettled;
 }

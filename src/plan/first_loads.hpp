@@ -1,13 +1,11 @@
 // The DLLs that must be loaded first, so that no other copy of their names gets into the process.
 #pragma once
 
-#include "plan/plan.hpp"
+#include "graph/graph.hpp"
 
 namespace wheelrepair {
 
 /// Those that `loader` is not sure to load in time.
-std::set<NodeId> find_unsettled_dlls(const Analysis& analysis,
-                                     const std::vector<Decision>& decisions,
-                                     const LoaderModel& loader);
+std::set<NodeId> find_unsettled_dlls(const Graph& graph, const LoaderModel& loader);
 
 }  // namespace wheelrepair

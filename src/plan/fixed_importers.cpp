@@ -1,42 +1,46 @@
-// The importers that no new name can reach.
+#include "plan/fixed_importers.hpp"
+
 #include <fmt/format.h>
-#include "plan/draft.hpp"
-#include "resolve/cpp_runtime.hpp"
+
+#include "graph/cpp_runtime.hpp"
+#include "plan/edits.hpp"
 
 namespace wheelrepair {
 namespace {
 
-using Hindrances = std::map<NodeId, Hindrance>;
-
 /// What a program that is not analysed loads of the wheel, by import or by name, cannot see
 /// `.libs`.
 void fix_for_program(const Graph& graph, NodeId program, std::set<NodeId>& seen,
-                     Hindrances& fixed) {
-  for (std::vector<NodeId> open = {program}; !open.empty();) {
-    const NodeId id = open.back();
-    const Node& node = graph.nodes[id];
-    open.pop_back();
-    if (!seen.insert(id).second || !node.in_wheel()) continue;
-    append(open, node.mentions);
-    for (const Edge& edge : node.needs) open.push_back(edge.to);
-    fixed.emplace(id,
-                  Hindrance{fmt::format("the program {} needs it", graph.nodes[program].label()),
-                            "pass `--analyze-existing-exes`"});
+                     FixedImporters& fixed) {
+  const auto loads = [&](NodeId id) {
+    NodeIds next = graph.needs_of(id);
+    append(next, graph.nodes[id].mentions);
+    std::erase_if(next, [&](NodeId to) {
+      const Node& dll = graph.nodes[to];
+      return seen.contains(to) || !dll.in_wheel() || dll.file()->is_newly_added();
+    });
+    return next;
+  };
+  const Hindrance why{fmt::format("the program {} needs it", graph.nodes[program].label()),
+                      "pass `--analyze-existing-exes`"};
+  for (const NodeId id : graph.reach({program}, loads)) {
+    seen.insert(id);
+    fixed.emplace(id, why);
   }
 }
 
 /// No patch follows the link tables of a file that no root reaches.
-void fix_unreached(const Draft& draft, Hindrances& fixed) {
-  const Analysis& analysis = draft.analysis;
+void fix_unreached(const Graph& graph, FixedImporters& fixed) {
+  const Project& project = *graph.project;
   std::set<NodeId> seen;
-  for (const NodeId id : analysis.graph.unreached()) {
-    const BinaryFile& file = *analysis.graph.nodes[id].file();
-    if (!file.runs_on(analysis.inventory.arch) || analysis.is_dead_weight(file.label)) continue;
+  for (const NodeId id : graph.unreached()) {
+    const BinaryFile& file = *graph.nodes[id].file();
+    if (!file.runs_on(project.arch) || graph.is_dead_weight(file.path)) continue;
     // The package's own folder is loaded first, so a second copy of one of its DLLs never is.
-    const bool is_second_copy =
-        analysis.layout.own_folder && analysis.inventory.find(in_folder(draft.home, file.name));
+    const bool is_second_copy = project.layout.own_folder &&
+                                project.find(in_folder(project.layout.home, file.name)) != nullptr;
     if (file.kind == BinaryFile::Kind::program) {
-      fix_for_program(analysis.graph, id, seen, fixed);
+      fix_for_program(graph, id, seen, fixed);
     } else if (!is_second_copy) {
       fixed.emplace(
           id, Hindrance{file.label + " needs it, and is not analysed without `--analyze-existing`",
@@ -46,27 +50,17 @@ void fix_unreached(const Draft& draft, Hindrances& fixed) {
 }
 
 /// Where no Python code of the wheel opens its DLLs, another project may, with no snippet run.
-void fix_for_other_projects(const Analysis& analysis, Hindrances& fixed) {
-  const Graph& graph = analysis.graph;
+void fix_for_other_projects(const Graph& graph, FixedImporters& fixed) {
   const auto is_module = [](const Node& node) { return node.is_a(BinaryFile::Kind::module); };
-  if (analysis.closure.analyze_existing || std::ranges::any_of(graph.reached(), is_module) ||
-      analysis.inventory.has_python_for_dlls())
+  if (graph.project->manifest.analyses_libraries ||
+      std::ranges::any_of(graph.reached(), is_module) || graph.project->has_python_for_dlls())
     return;
-  for (const NodeId id :
-       graph.select([](const Node& n) { return n.in_wheel() && n.is_presumed; })) {
-    fixed.emplace(
-        id,
-        Hindrance{graph.nodes[id].label() + " needs it, and may be opened from outside the package",
-                  "pass `--analyze-existing`, if the package is always imported first"});
-  }
-}
-
-/// Of the copies of a DLL in Python's process, the first to be loaded serves for all.
-void fix_copies(const Analysis& analysis, Hindrances& fixed) {
-  for (const auto& [id, why] : Hindrances(fixed)) {
-    const Node& node = analysis.graph.nodes[id];
-    if (!node.in_python || !node.is_a(BinaryFile::Kind::library)) continue;
-    for (const NodeId copy : copies_of(analysis, id)) fixed.emplace(copy, why);
+  for (const NodeId id : graph.supplied_by(Supplier::wheel)) {
+    const Node& node = graph.nodes[id];
+    if (!node.is_presumed || node.file()->is_newly_added()) continue;
+    fixed.emplace(id,
+                  Hindrance{node.label() + " needs it, and may be opened from outside the package",
+                            "pass `--analyze-existing`, if the package is always imported first"});
   }
 }
 
@@ -78,60 +72,23 @@ bool uses_plain_runtime(const Catalog& catalog, const Node& node) {
 
 }  // namespace
 
-std::vector<NodeId> copies_of(const Analysis& analysis, NodeId id) {
-  const Node& node = analysis.graph.nodes[id];
-  std::vector<NodeId> copies;
-  for (const BinaryFile* file : analysis.inventory.binaries_named(node.name)) {
-    if (node.in_wheel() && file->size == node.file()->size)
-      copies.push_back(analysis.graph.node_of_file.at(file));
-  }
-  return copies;
-}
-
-bool is_vendor_file(const Catalog& catalog, const Node& node) {
-  return (node.family != nullptr && node.family->never_edit) ||
-         (node.binary() != nullptr &&
-          matches_any(catalog.never_edit_companies, node.binary()->info.company));
-}
-
-std::optional<Hindrance> Draft::why_not_editable(NodeId id) const {
-  const Node& node = analysis.graph.nodes[id];
-  if (const auto owner =
-          node.in_wheel() ? analysis.inventory.other_owner(node.label()) : std::nullopt)
-    return Hindrance{"belongs to " + *owner};
-  if (node.loan() != nullptr) return Hindrance{"belongs to " + node.loan()->project->name};
-  if (node.binary()->is_packed())
-    return Hindrance{"is packed, so it opens its imports again by name"};
-  if (is_vendor_file(*analysis.catalog, node)) return Hindrance{"its vendor allows no changes"};
-  if (node.family != nullptr && iequals(unmangled(node.name), node.family->cpp_library))
-    return Hindrance{"keeps its bytes and its signature"};
-  if (settings.keep_signed && node.binary()->is_signed())
-    return Hindrance{"is signed (`--keep-signed`)", "leave out `--keep-signed`"};
-  if (settings.spare_existing_dlls && node.in_wheel() && node.is_a(BinaryFile::Kind::library))
-    return Hindrance{"is left alone (`--ignore-existing`)", "add `--with-mangle`"};
-  if (!unpatchable.contains(id)) return std::nullopt;
-  return Hindrance{fmt::format("cannot be patched ({})", unpatchable.at(id))};
-}
-
-Hindrances find_fixed_importers(const Draft& draft) {
-  const Graph& graph = draft.analysis.graph;
-  Hindrances fixed;
+FixedImporters find_fixed_importers(const Graph& graph, const PlanSettings& settings,
+                                    const Unpatchable& unpatchable) {
+  FixedImporters fixed;
   for (const NodeId id : graph.select([](const Node& node) { return !node.needs.empty(); })) {
-    if (const auto why = draft.why_not_editable(id)) {
-      fixed.emplace(id,
-                    Hindrance{fmt::format("{} needs it and {}", graph.nodes[id].name, why->reason),
-                              why->remedy});
-    }
+    const Node& node = graph.nodes[id];
+    std::optional<Hindrance> why = why_not_editable(graph, settings, node);
+    if (!why && unpatchable.contains(node.file()))
+      why = {fmt::format("cannot be patched ({})", unpatchable.at(node.file()))};
+    if (why) fixed[id] = {fmt::format("{} needs it and {}", node.name, why->reason), why->remedy};
   }
-  fix_unreached(draft, fixed);
-  fix_for_other_projects(draft.analysis, fixed);
-  fix_copies(draft.analysis, fixed);
+  fix_unreached(graph, fixed);
+  fix_for_other_projects(graph, fixed);
   return fixed;
 }
 
-Hindrances find_plain_runtime_users(const Draft& draft, Hindrances fixed) {
-  const Graph& graph = draft.analysis.graph;
-  const Catalog& catalog = *draft.analysis.catalog;
+FixedImporters find_plain_runtime_users(const Graph& graph, FixedImporters fixed) {
+  const Catalog& catalog = *graph.catalog;
   const auto is_user = [&](NodeId id) { return uses_plain_runtime(catalog, graph.nodes[id]); };
   std::multimap<NodeId, NodeId> partners;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {

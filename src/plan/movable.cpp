@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "site/own_code.hpp"
+
 namespace wheelrepair {
 namespace {
 
@@ -19,13 +21,12 @@ class Neighbours {
   void join(NodeId a, NodeId b) { leader_[leader_of(a)] = leader_of(b); }
 
  private:
-  std::vector<NodeId> leader_;
+  NodeIds leader_;
 };
 
 /// The catalog says which families look beside themselves. Any other DLL that is opened by name may
 /// be looked for beside its opener, and where no binary names it, any could be that.
-Neighbours find_neighbours(const Analysis& analysis, const std::vector<NodeId>& in_folder) {
-  const Graph& graph = analysis.graph;
+Neighbours find_neighbours(const Graph& graph, const NodeIds& in_folder) {
   Neighbours neighbours(graph.nodes.size());
   const std::set<NodeId> is_here(in_folder.begin(), in_folder.end());
   const auto is_unknown = [&](NodeId id) { return graph.nodes[id].family == nullptr; };
@@ -44,36 +45,33 @@ Neighbours find_neighbours(const Analysis& analysis, const std::vector<NodeId>& 
   const auto plugin = std::ranges::find_if(in_folder, [&](NodeId id) {
     const Node& node = graph.nodes[id];
     return is_unknown(id) && node.needed_by.empty() && !mentioned.contains(id) &&
-           (node.is_included || analysis.loader.preloads(node.name));
+           (node.is_included || graph.loader.preloads(node.name));
   });
-  for (const NodeId id : plugin == in_folder.end() ? std::vector<NodeId>() : in_folder) {
+  for (const NodeId id : plugin == in_folder.end() ? NodeIds() : in_folder) {
     if (is_unknown(id)) neighbours.join(id, *plugin);
   }
   return neighbours;
 }
 
 /// By node, with the reason.
-std::map<NodeId, std::string> find_held_back(const Analysis& analysis,
-                                             const std::vector<const BinaryFile*>& bare_roots,
-                                             const std::vector<NodeId>& in_folder) {
-  const Graph& graph = analysis.graph;
+std::map<NodeId, std::string> find_held_back(const Graph& graph, const BinaryFiles& bare_roots,
+                                             const NodeIds& in_folder) {
   std::map<NodeId, std::string> reasons;
-  std::vector<NodeId> without_snippet;
+  NodeIds without_snippet;
   without_snippet.reserve(bare_roots.size());
   for (const BinaryFile* file : bare_roots) without_snippet.push_back(graph.node_of_file.at(file));
   std::ranges::copy_if(in_folder, std::back_inserter(without_snippet),
                        [&](NodeId id) { return graph.nodes[id].is_a(BinaryFile::Kind::program); });
   for (const NodeId id : graph.leaves_first(without_snippet))
     reasons.emplace(id, "it is loaded before any Python could reach a companion");
-  for (const auto& [file, place] : opened_by_path(analysis.inventory, analysis.own_code))
+  for (const auto& [file, place] : opened_by_path(*graph.project))
     reasons.emplace(graph.node_of_file.at(file), place + " opens it by its path");
-  std::map<DllName, int> copies;
-  for (const BinaryFile* file : analysis.inventory.site_binaries) ++copies[file->name];
   for (const NodeId id : in_folder) {
     const Node& node = graph.nodes[id];
-    if (copies[node.name] > 1) reasons.emplace(id, "the wheel has a second copy");
+    if (graph.project->binaries_named(node.name).size() > 1)
+      reasons.emplace(id, "the wheel has a second copy");
     // All that moves is preloaded, and this was not.
-    if (id >= graph.reached_count && !analysis.loader.preloads(node.name))
+    if (id >= graph.reached_count && !graph.loader.preloads(node.name))
       reasons.emplace(id, "nothing is known to load it");
   }
   return reasons;
@@ -81,14 +79,15 @@ std::map<NodeId, std::string> find_held_back(const Analysis& analysis,
 
 }  // namespace
 
-bool may_move(const Analysis& analysis, const BinaryFile& file, bool was_added) {
-  if (file.kind != BinaryFile::Kind::library || !file.runs_on(analysis.inventory.arch))
-    return false;
-  const Family* const family = analysis.family_of(file.name);
-  if (family != nullptr ? family->role != Role::library : analysis.layout.own_folder && !was_added)
+bool may_move(const Graph& graph, const BinaryFile& file) {
+  if (file.kind != BinaryFile::Kind::library || !file.runs_on(graph.project->arch)) return false;
+  const Family* const family = graph.family_of(file.name);
+  if (family != nullptr
+          ? family->role != Role::library
+          : graph.project->layout.own_folder && !(file.origin && file.origin->is_from_machine()))
     return false;
   const auto is_python = [&](const pe::Link& link) {
-    const Family* const linked = analysis.family_of(link.dll);
+    const Family* const linked = graph.family_of(link.dll);
     return linked != nullptr && linked->role == Role::interpreter;
   };
   const auto comes_with = [&](const InterpreterRule& python) {
@@ -99,21 +98,19 @@ bool may_move(const Analysis& analysis, const BinaryFile& file, bool was_added) 
     return rule.kind == PartRule::Kind::data_folder && matches(rule.of, file.name);
   };
   return std::ranges::none_of(file.binary->links, is_python) &&
-         std::ranges::none_of(analysis.catalog->interpreters, comes_with) &&
+         std::ranges::none_of(graph.catalog->interpreters, comes_with) &&
          (family == nullptr || std::ranges::none_of(family->part_rules, reads_data));
 }
 
-MovableDlls find_movable_dlls(const Analysis& analysis,
-                              const std::vector<const BinaryFile*>& bare_roots,
+MovableDlls find_movable_dlls(const Graph& graph, const BinaryFiles& bare_roots,
                               const std::function<bool(const BinaryFile&)>& fits) {
-  const Graph& graph = analysis.graph;
-  std::vector<NodeId> in_folder;
-  for (const BinaryFile* file : analysis.inventory.site_binaries) {
-    if (iequals(site_folder(file->label), analysis.layout.folder))
+  NodeIds in_folder;
+  for (const BinaryFile* file : graph.project->binaries) {
+    if (iequals(site_folder(file->path), graph.project->layout.folder))
       in_folder.push_back(graph.node_of_file.at(file));
   }
-  const std::map<NodeId, std::string> held_back = find_held_back(analysis, bare_roots, in_folder);
-  Neighbours neighbours = find_neighbours(analysis, in_folder);
+  const std::map<NodeId, std::string> held_back = find_held_back(graph, bare_roots, in_folder);
+  Neighbours neighbours = find_neighbours(graph, in_folder);
   std::map<NodeId, NodeId> staying;  // By leader.
   std::map<NodeId, std::size_t> sizes;
   for (const NodeId id : in_folder) {
@@ -127,9 +124,9 @@ MovableDlls find_movable_dlls(const Analysis& analysis,
     const Node& node = graph.nodes[id];
     const NodeId leader = neighbours.leader_of(id);
     if (staying.contains(leader)) {
-      if (held_back.contains(id)) movable.why_not[node.file()->member()] = held_back.at(id);
+      if (held_back.contains(id)) movable.why_not[node.file()] = held_back.at(id);
       if (staying.at(leader) != id)
-        movable.why_not.emplace(node.file()->member(),
+        movable.why_not.emplace(node.file(),
                                 "it must lie beside " + graph.nodes[staying.at(leader)].name);
       continue;
     }

@@ -2,7 +2,6 @@
 
 #include <ranges>
 
-#include "base/hash.hpp"
 #include "base/parallel.hpp"
 
 namespace wheelrepair {
@@ -13,18 +12,14 @@ namespace {
 /// cycle have no such order, so each is named for all of them and for what they import.
 class NameHashes {
  public:
-  NameHashes(const Analysis& analysis, const std::vector<NodeId>& renamed, unsigned jobs)
-      : analysis_(analysis),
-        imports_(graph_.nodes.size()),
-        importers_(graph_.nodes.size()),
-        hashes_(graph_.nodes.size()),
-        jobs_(jobs) {
+  NameHashes(const Graph& graph, const NodeIds& renamed, Disk& disk, unsigned jobs)
+      : graph_(graph), disk_(disk), jobs_(jobs) {
     const std::set<NodeId> is_renamed(renamed.begin(), renamed.end());
     for (const NodeId id : renamed) {
-      for (const Edge& edge : graph_.nodes[id].needs) {
-        if (!is_renamed.contains(edge.to)) continue;
-        imports_[id].push_back(edge.to);
-        importers_[edge.to].push_back(id);
+      for (const NodeId to : graph_.needs_of(id)) {
+        if (!is_renamed.contains(to)) continue;
+        imports_[id].push_back(to);
+        importers_[to].push_back(id);
       }
     }
     for (const std::vector<Cycle>& level : find_levels(renamed)) hash_level(level);
@@ -33,103 +28,93 @@ class NameHashes {
   [[nodiscard]] Strings take() { return std::move(hashes_); }
 
  private:
-  using Cycle = std::vector<NodeId>;  ///< Or a single DLL that is in none.
-  using Links = std::vector<std::vector<NodeId>>;
-
-  /// Appends what is new and below `start`, each node after those that it links.
-  static void add_leaves_first(const Links& links, NodeId start, std::vector<bool>& seen,
-                               std::vector<NodeId>& order) {
-    std::vector<std::pair<NodeId, std::size_t>> stack;
-    const auto enter = [&](NodeId id) {
-      if (!seen[id]) stack.emplace_back(id, 0);
-      seen[id] = true;
-    };
-    for (enter(start); !stack.empty();) {
-      auto& [id, next] = stack.back();
-      if (next < links[id].size()) {
-        enter(links[id][next++]);
-      } else {
-        order.push_back(id);
-        stack.pop_back();
-      }
-    }
-  }
+  using Cycle = NodeIds;  ///< Or a single DLL that is in none.
 
   /// Kosaraju's algorithm. What a level imports is in the levels before it.
-  [[nodiscard]] std::vector<std::vector<Cycle>> find_levels(const std::vector<NodeId>& ids) const {
-    std::vector<bool> seen(graph_.nodes.size());
-    std::vector<NodeId> order;
-    for (const NodeId id : ids) add_leaves_first(importers_, id, seen, order);
-    seen.assign(seen.size(), false);
-    std::vector<std::size_t> above(
-        seen.size());  // For each node, the first level that may import it.
+  [[nodiscard]] std::vector<std::vector<Cycle>> find_levels(const NodeIds& ids) const {
+    const NodeIds order = graph_.reach(ids, [&](NodeId id) { return importers_[id]; });
+    // For each node that has its place, the first level that may import it.
+    std::vector<std::size_t> above(graph_.nodes.size());
+    const auto unplaced_imports = [&](NodeId id) {
+      NodeIds imports = imports_[id];
+      std::erase_if(imports, [&](NodeId to) { return above[to] > 0; });
+      return imports;
+    };
     std::vector<std::vector<Cycle>> levels;
     for (const NodeId id : std::views::reverse(order)) {
-      Cycle cycle;
-      add_leaves_first(imports_, id, seen, cycle);
+      if (above[id] > 0) continue;
+      Cycle cycle = graph_.reach({id}, unplaced_imports);
       std::size_t level = 0;
       for (const NodeId member : cycle) {
         for (const NodeId to : imports_[member]) level = std::max(level, above[to]);
       }
       for (const NodeId member : cycle) above[member] = level + 1;
       levels.resize(std::max(levels.size(), level + 1));
-      if (!cycle.empty()) levels[level].push_back(std::move(cycle));
+      levels[level].push_back(std::move(cycle));
     }
     return levels;
   }
 
-  /// `start_of` gives a hasher that has had what precedes a file's own bytes.
-  template <typename Start>
-  void hash_files(const std::vector<NodeId>& ids, const Start& start_of) {
-    std::vector<std::string> results(ids.size());
+  /// `before` gives what precedes a file's own bytes.
+  void hash_files(const NodeIds& ids, const std::function<Strings(NodeId)>& before) {
+    Strings results(ids.size());
     for_each_largest_first(graph_.sizes_of(ids), jobs_, [&](std::size_t i) {
-      const BinaryFile& file = *graph_.nodes[ids[i]].file();
-      const Hasher start = start_of(ids[i]);
-      const FileSnapshot* const on_disk = file.outside_wheel();
-      results[i] = to_hex(on_disk != nullptr ? analysis_.disk.memory().digest(*on_disk, start)
-                                             : digest_of(*analysis_.inventory.open(file), start))
-                       .substr(0, kHashDigits);
+      results[i] = hash_for_name(disk_, *graph_.nodes[ids[i]].file(), before(ids[i]));
     });
     for (std::size_t i = 0; i < ids.size(); ++i) hashes_[ids[i]] = results[i];
   }
 
   void hash_level(const std::vector<Cycle>& level) {
-    std::vector<NodeId> single;
+    NodeIds single;
     for (const Cycle& cycle : level) {
-      const bool is_single = cycle.size() == 1 && !has(imports_[cycle[0]], cycle[0]);
-      is_single ? single.push_back(cycle[0]) : hash_cycle(cycle);
+      if (cycle.size() == 1 && !has(imports_[cycle[0]], cycle[0])) {
+        single.push_back(cycle[0]);
+      } else {
+        hash_cycle(cycle);
+      }
     }
     hash_files(single, [&](NodeId id) {
-      Hasher start;
-      for (const NodeId to : imports_[id]) start.update(hashes_[to] + '\0');
-      return start;
+      Strings imports;
+      for (const NodeId to : imports_[id]) imports.push_back(hashes_[to]);
+      return imports;
     });
   }
 
   void hash_cycle(const Cycle& cycle) {
-    hash_files(cycle, [](NodeId) { return Hasher(); });
+    hash_files(cycle, [](NodeId) { return Strings(); });
     std::set<std::string> files;
     for (const NodeId id : cycle) {
       for (const NodeId to : imports_[id])
-        files.insert(lower(graph_.nodes[to].name) + '\0' + hashes_[to] + '\0');
+        files.insert(lower(graph_.nodes[to].name) + '\0' + hashes_[to]);
     }
-    Hasher start;
-    for (const std::string& file : files) start.update(file);
-    hash_files(cycle, [&](NodeId) { return Hasher(start); });
+    const Strings all = {join({files.begin(), files.end()}, std::string(1, '\0'))};
+    hash_files(cycle, [&](NodeId) { return Strings(all); });
   }
 
-  const Analysis& analysis_;
-  const Graph& graph_ = analysis_.graph;
-  Links imports_;  ///< Among the renamed nodes, as are the importers.
-  Links importers_;
-  Strings hashes_;
+  const Graph& graph_;
+  Disk& disk_;
   unsigned jobs_;
+  // Among the renamed nodes.
+  std::vector<NodeIds> imports_ = std::vector<NodeIds>(graph_.nodes.size());
+  std::vector<NodeIds> importers_ = imports_;
+  Strings hashes_ = Strings(graph_.nodes.size());
 };
 
 }  // namespace
 
-Strings hash_names(const Analysis& analysis, const std::vector<NodeId>& renamed, unsigned jobs) {
-  return NameHashes(analysis, renamed, jobs).take();
+Strings hash_names(const Graph& graph, const NodeIds& renamed, Disk& disk, unsigned jobs) {
+  return NameHashes(graph, renamed, disk, jobs).take();
+}
+
+std::string hash_for_name(Disk& disk, const BinaryFile& file, const Strings& imports) {
+  Hasher start;
+  for (const std::string& digits : imports) start.update(digits + '\0');
+  return to_hex(disk.digest(file, start)).substr(0, kHashDigits);
+}
+
+std::string hash_in_name(std::string_view dll) {
+  const std::string_view stem = stem_of(dll);
+  return lower(stem.substr(stem.rfind('-') + 1));
 }
 
 }  // namespace wheelrepair

@@ -7,7 +7,7 @@
 namespace wheelrepair {
 namespace {
 
-struct Packer {
+struct FirstFit {
   const std::vector<std::uint64_t>& sizes;
   std::vector<Group> groups;  ///< The largest first.
   std::uint64_t room_in_companion;
@@ -57,13 +57,13 @@ struct Packer {
 
 std::optional<Packing> pack(const std::vector<std::uint64_t>& sizes, std::vector<Group> groups,
                             std::uint64_t room_in_companion, std::uint64_t room_in_main) {
-  Packer packer{sizes, std::move(groups), room_in_companion, room_in_main};
+  FirstFit first_fit{sizes, std::move(groups), room_in_companion, room_in_main};
   // Parting a group of one gains nothing, so those come last and are never tried.
-  std::ranges::stable_sort(packer.groups, std::greater(), [&](const Group& group) {
-    return std::pair(group.files.size() > 1, packer.size_of(group.files));
+  std::ranges::stable_sort(first_fit.groups, std::greater(), [&](const Group& group) {
+    return std::pair(group.files.size() > 1, first_fit.size_of(group.files));
   });
   const auto partable = static_cast<std::size_t>(std::ranges::count_if(
-      packer.groups, [](const Group& group) { return group.files.size() > 1; }));
+      first_fit.groups, [](const Group& group) { return group.files.size() > 1; }));
   if (room_in_companion == 0 ||
       std::ranges::any_of(sizes, [&](auto size) { return size > room_in_companion; }))
     return std::nullopt;
@@ -71,7 +71,7 @@ std::optional<Packing> pack(const std::vector<std::uint64_t>& sizes, std::vector
   const std::size_t fewest = (total - std::min(total, room_in_main)) / room_in_companion;
   for (std::size_t count = std::max<std::size_t>(fewest, 1); count <= sizes.size(); ++count) {
     for (std::size_t parted = 0; parted <= partable; ++parted) {
-      if (auto packing = packer.fill(count, parted)) return packing;
+      if (auto packing = first_fit.fill(count, parted)) return packing;
     }
   }
   return std::nullopt;

@@ -1,16 +1,19 @@
-// Everything that a repair will do. Applying it decides nothing more.
+// The steps of a repair. Each takes a project of the Site and gives a new one, or the same if it
+// has nothing to do. None writes anything. api/plan.cpp calls them, in this order.
 #pragma once
 
-#include <span>
-
-#include "base/diagnostic.hpp"
-#include "pe/patch.hpp"
-#include "resolve/resolve.hpp"
-#include "wheel/record_audit.hpp"
+#include "check/cpp_runtime.hpp"
+#include "plan/versions.hpp"
+#include "resolve/search.hpp"
 
 namespace wheelrepair {
 
 struct PlanSettings {
+  Preferences preferences;
+  Strings drop;
+  bool slim = false;
+  Strings requirements;
+  Strings sibling_extensions;  ///< Of the files that come with each added DLL.
   std::optional<bool> mangle;  ///< Unset for the layout's default.
   Strings no_mangle;
   Strings mangle_existing;
@@ -18,6 +21,7 @@ struct PlanSettings {
   bool spare_existing_dlls = false;
   Strings namespace_pkg;
   bool custom_patch = false;
+  VersionSettings versions;
   std::string source_date;  ///< SOURCE_DATE_EPOCH.
 
   [[nodiscard]] bool mangles(const Layout& layout) const {
@@ -25,111 +29,82 @@ struct PlanSettings {
   }
 };
 
-/// What becomes of one bundled node.
-struct Decision {
-  std::string member;                       ///< Its path in the output.
-  std::optional<std::string> kept_because;  ///< For a DLL that might have been renamed.
-  pe::Edits edits;
-  std::optional<pe::Patch> patch;  ///< That makes the edits.
-  /// A renamed C++ runtime is there under its own name too, unedited, for those that ask for that.
-  bool keeps_plain_copy = false;
-  std::string
-      lent_as;  ///< For another project's runtime: the name of the copy that it uses itself.
+/// What the steps have to tell the user, which their result does not show. Binaries go by label.
+struct Notes {
+  Diagnostics warnings;
+  Diagnostics remarks;  ///< On the writing, for a repair that gets that far.
+  bool mangles = false;
+  std::vector<MemberPtr> dropped;                   ///< By `--drop`, `--slim` and `--require`.
+  std::map<std::string, std::string> kept_because;  ///< For a DLL that might have been renamed.
+  Hindrances denied_own_runtime;                    ///< Importers that were to get one.
+  std::map<std::string, std::uint64_t> oversized_programs;  ///< With what their copies would add.
+  std::map<std::string, Path> licenses;  ///< The texts that it gains, by path below .dist-info.
+  std::set<std::string> unlicensed;
 };
 
-/// Why a binary's imports keep their names.
-struct Hindrance {
-  std::string reason;
-  std::string remedy;  ///< Empty if no option helps.
-};
+/// Throws Error if the file cannot be patched.
+using Patcher = std::function<pe::Patch(const BinaryFile&, const pe::Edits&)>;
+pe::Patch plan_and_reread_patch(const BinaryFile& file, const pe::Edits& edits);
 
-struct Output;
+/// What every step works with.
+struct Planner {
+  const Site& site;
+  const PlanSettings& settings;
+  BuildMachine& machine;
+  unsigned jobs = 0;
+  Patcher patcher = plan_and_reread_patch;
+  Notes notes;
 
-struct Digest {
-  std::string sha256;
-  std::uint64_t size = 0;
-};
-
-/// RECORD or the SBOM: a text that lacks only the digests of the writes before it.
-using Summary = std::function<std::string(const Output&, std::span<const Digest>)>;
-
-/// A member that is new or changed.
-struct Write {
-  std::string member;
-  /// A node's file with its patch, a file of this machine, or the bytes themselves.
-  std::variant<NodeId, FileSnapshot, std::string, Summary> from;
-  bool is_unedited = false;  ///< The node's file without its patch.
-};
-
-/// A wheel, or the changes to a folder.
-struct Output {
-  /// A member of the input, a write, or a write in place of a member.
-  struct Item {
-    std::optional<std::size_t> member;
-    std::optional<std::size_t> write;
-    std::string moved_to;  ///< A member's new name, if it has one.
-  };
-
-  std::vector<Write> writes;
-  std::vector<Item> items;      ///< In the order of writing. For a folder, only the writes.
-  std::optional<DosTime> date;  ///< For all items, in place of their own.
-  std::string companion;        ///< The file name of a companion wheel; else it is the target's.
-
-  [[nodiscard]] const std::string& name_of(const Item& item, const Inventory& inventory) const {
-    if (item.write) return writes[*item.write].member;
-    return item.moved_to.empty() ? inventory.members[item.member.value_or(0)].name : item.moved_to;
+  [[nodiscard]] Search search(const ProjectPtr& project) const {
+    return wheelrepair::search(site, project, machine, settings.preferences, jobs);
   }
 };
 
-struct Plan {
-  std::vector<Decision> decisions;  ///< One for each node.
-  LoaderModel loader;               ///< With the snippets that the output holds.
-  std::vector<Output> outputs;      ///< None if the target needs nothing.
-  bool mangles = false;
-  std::map<std::string, Path> licenses;                ///< The texts that it gains, by member.
-  std::map<NodeId, std::uint64_t> oversized_programs;  ///< With what their copies would add.
-  std::map<NodeId, Hindrance> denied_own_runtime;      ///< Importers that were to get one.
-  Diagnostics warnings;
-  Diagnostics remarks;  ///< On the writing, for a repair that gets that far.
+/// If the build has changed a DLL that a folder's earlier repair added, takes all of those out.
+ProjectPtr unbundle_if_stale(Planner& planner, const ProjectPtr& project);
+/// Adds the requirements of `--require`, each with a bound.
+ProjectPtr require(Planner& planner, const ProjectPtr& project);
+/// Takes out what `--drop`, `--slim` and `--require` name, so that nothing is bundled for it.
+ProjectPtr trim(Planner& planner, const ProjectPtr& project);
+/// Puts this machine's copy in the place of a C++ runtime that is too old, for the wheel or for its
+/// neighbours. A folder's parts are replaced together, or not at all.
+ProjectPtr renew_runtimes(Planner& planner, const ProjectPtr& project);
+/// Adds what the search found, with all that goes along.
+ProjectPtr bundle(Planner& planner, const Search& search);
+/// Renames what is safe to rename, and edits the importers.
+ProjectPtr mangle(Planner& planner, const ProjectPtr& project);
+/// Where another project has one of their names at the top of the site, moves the new DLLs to
+/// `.libs`.
+ProjectPtr avoid_taken_names(const ProjectPtr& project);
+/// Takes out of a folder what its earlier repair added, and nothing needs any more.
+ProjectPtr drop_leftovers(Planner& planner, const ProjectPtr& project);
+/// A DLL that no snippet will reach gets a copy among the added ones.
+ProjectPtr copy_home(Planner& planner, const ProjectPtr& project);
+ProjectPtr clear_load_flags(Planner& planner, const ProjectPtr& project);
+/// The snippets and copies that make the DLLs loadable in Python.
+ProjectPtr add_loaders(Planner& planner, const ProjectPtr& project);
+/// Gives each analysed program its DLLs beside it.
+ProjectPtr serve_programs(Planner& planner, const ProjectPtr& project);
+/// Gives it its new version, and has its pins follow those of the other targets.
+ProjectPtr relabel(Planner& planner, const ProjectPtr& project);
+
+struct Finished {
+  ProjectPtr project;
+  bool is_changed = false;  ///< Else the input needs no repair.
 };
 
-struct Analysis : Subject {
-  bool searched = false;       ///< Whether this machine was searched for what the wheel lacks.
-  bool nothing_loads = false;  ///< Every root is presumed, and lacks an import.
-  bool is_left_alone = false;  ///< It is a companion, or in the set only because it is required.
-  Strings no_mangle;           ///< As the user gave them.
-  Strings mangle_existing;
-  RecordAudit record;  ///< Only if the members were verified.
-  Disk disk;
-  Graph graph;
-  Plan plan;
-};
+/// Makes it what `scan` would read from the output, but for the hashes.
+Finished finish(Planner& planner, const Project& input, const ProjectPtr& project);
 
-/// A member's path in the output: `.dist-info` and `.data` are named for its version.
-std::string relabelled_path(const Analysis& analysis, const std::string& member);
-/// The output's file name.
-std::string relabelled_file_name(const Analysis& analysis);
+/// New ones first: until the others follow, they change nothing in a folder that worked.
+std::vector<const Member*> changed_members(const Project& input, const Project& project);
+/// Adds the manifest, the SBOM and RECORD. They are true once every member has its hash.
+ProjectPtr describe(const Project& input, const ProjectPtr& project);
+
+/// What only the whole graph shows about `--drop` and `--require`.
+Diagnostics check_trimming(const Planner& planner, const Graph& searched);
 
 /// The most that a program's own copies of its DLLs may add to the wheel.
 constexpr std::uint64_t kMostBytesForProgram = 50'000'000;
-
-/// The plan that changes nothing: the wheel as `check` sees it.
-Plan leave_as_is(const Analysis& analysis);
-/// Reads all of `analysis` but its plan.
-Plan decide(const Analysis& analysis, const PlanSettings& settings, const Workers& workers);
-
-/// An edge between two bundled files that the loader does not get past.
-struct Blocked {
-  NodeId importer = 0;
-  Edge edge;
-  Obstacle obstacle;
-};
-
-/// An edge as the loader meets it, once the files are where `decisions` put them.
-Load load_of(const Graph& graph, const std::vector<Decision>& decisions, NodeId importer,
-             const Edge& edge);
-/// In Python's process.
-std::vector<Blocked> find_blocked(const Graph& graph, const std::vector<Decision>& decisions,
-                                  const LoaderModel& loader);
 
 }  // namespace wheelrepair

@@ -23,61 +23,40 @@ std::uint64_t estimate_packed(Source& source, int level) {
   return packed * stride / kSampleBytes;
 }
 
-PackedFile measure_member(const Inventory& inventory, std::size_t member) {
-  const auto binary = inventory.binaries.find(member);
-  return {inventory.members[member].name, inventory.members[member].size,
-          size_in_zip(inventory, member),
-          binary == inventory.binaries.end() ? nullptr : &binary->second};
-}
-
-PackedFile measure_item(const Analysis& analysis, const Output& output, const Output::Item& item,
-                        int level, std::uint64_t least_size) {
-  const Inventory& inventory = analysis.inventory;
+std::uint64_t estimate_member(const Member& member, Disk& disk, int level,
+                              std::uint64_t least_size) {
   // An edit changes a member's size by next to nothing.
-  if (item.member) return measure_member(inventory, *item.member);
-  const Write& write = output.writes[item.write.value_or(0)];
-  PackedFile file{write.member};
-  std::unique_ptr<Source> source = std::make_unique<MemorySource>("");
-  if (const auto* id = std::get_if<NodeId>(&write.from)) {
-    file.binary = analysis.graph.nodes[*id].file();
-    file.is_added = !analysis.graph.nodes[*id].in_wheel();
-    source = inventory.open(*file.binary);
-  } else if (const auto* snapshot = std::get_if<FileSnapshot>(&write.from)) {
-    source = snapshot->open();
-  } else if (const auto* text = std::get_if<std::string>(&write.from)) {
-    source = std::make_unique<MemorySource>(*text);
-  }
-  file.size = source->size();
-  file.is_estimated = true;
-  if (file.size < least_size) return file;
-  const auto estimate = [&] { return estimate_packed(*source, level); };
-  const FileSnapshot* const on_disk =
-      file.binary != nullptr ? file.binary->outside_wheel() : nullptr;
-  file.packed =
-      size_of_headers(write.member) +
-      (on_disk != nullptr ? analysis.disk.memory().packed_size(*on_disk, estimate) : estimate());
-  return file;
+  if (member.packed_size > 0 || member.size == 0) return member.packed_size;
+  if (member.size < least_size) return 0;
+  const auto estimate = [&] { return estimate_packed(*member.open_content(), level); };
+  return member.on_disk() != nullptr ? disk.packed_size(*member.on_disk(), estimate) : estimate();
 }
 
 }  // namespace
 
-std::uint64_t size_in_zip(const Inventory& inventory, std::size_t member) {
-  return inventory.wheel->entry(member).compressed_size.value_or(0) +
-         size_of_headers(inventory.members[member].name);
+std::uint64_t size_in_zip(const Member& member) {
+  return member.packed_size + size_of_headers(member.path);
 }
 
-std::vector<PackedFile> measure_output(const Analysis& analysis, int compression_level,
-                                       unsigned jobs, std::uint64_t least_size) {
-  std::vector<PackedFile> files;
-  if (analysis.plan.outputs.empty()) {
-    for (std::size_t i = 0; i < analysis.inventory.members.size(); ++i)
-      files.push_back(measure_member(analysis.inventory, i));
-    return files;
-  }
-  const Output& output = analysis.plan.outputs.back();
-  files.resize(output.items.size());
+std::uint64_t size_of_wheel(const Project& project) {
+  constexpr std::uint64_t kEnd = 22;
+  constexpr std::uint64_t kZip64End = 76;
+  constexpr std::uint64_t kZip64Fields = 20 + 28;
+  constexpr std::uint64_t kNearZip64 = 0xf000'0000;
+  std::uint64_t size = kEnd + (project.members.size() >= 0xffff ? kZip64End : 0);
+  for (const auto& [key, member] : project.members)
+    size += size_in_zip(*member) + (member->size >= kNearZip64 ? kZip64Fields : 0);
+  return size >= kNearZip64 ? size + kZip64End + (kZip64Fields * project.members.size()) : size;
+}
+
+std::vector<PackedFile> estimate_packed_sizes(const Project& project, Disk& disk,
+                                              int compression_level, unsigned jobs,
+                                              std::uint64_t least_size) {
+  const std::vector<const Member*> members = project.members_in_order();
+  std::vector<PackedFile> files(members.size());
   for_each_largest_first(std::vector<std::uint64_t>(files.size()), jobs, [&](std::size_t i) {
-    files[i] = measure_item(analysis, output, output.items[i], compression_level, least_size);
+    files[i] = {members[i], size_of_headers(members[i]->path) +
+                                estimate_member(*members[i], disk, compression_level, least_size)};
   });
   return files;
 }

@@ -11,7 +11,7 @@ namespace {
 /// A .py, .pyc or .pyd file, by its path below the folder being looked at.
 struct Module {
   std::string_view path;
-  std::size_t member;
+  const Member* member;
 };
 using Modules = std::vector<Module>;
 
@@ -23,11 +23,11 @@ bool is_importable(std::string_view folder) {
   return folder.find_first_of(".- ") == std::string_view::npos;
 }
 
-class Search {
+class SiteFinder {
  public:
-  Search(const Analysis& analysis, const PlanSettings& settings, bool has_presumed_roots)
-      : inventory_(analysis.inventory), has_presumed_roots_(has_presumed_roots) {
-    for (const std::string& folder : analysis.own_code.import_paths)
+  SiteFinder(const Graph& graph, const PlanSettings& settings, bool has_presumed_roots)
+      : project_(*graph.project), has_presumed_roots_(has_presumed_roots) {
+    for (const std::string& folder : graph.project->code.import_paths)
       import_paths_.insert(lower(folder));
     for (const std::string& name : settings.namespace_pkg) {
       std::string folder;
@@ -41,13 +41,13 @@ class Search {
   SnippetSites run() {
     // The top of the wheel, purelib and platlib are one folder once installed.
     Modules modules;
-    for (const auto& [key, i] : inventory_.by_name) {
-      const std::string_view path = site_path(inventory_.members[i].name).value_or("");
+    for (const auto& [key, member] : project_.members) {
+      const std::string_view path = site_path(member->path).value_or("");
       const bool is_sourceless = iends_with(path, ".pyc") && !contains(path, "__pycache__/") &&
-                                 !inventory_.find(key.substr(0, key.size() - 1));
+                                 project_.find(key.substr(0, key.size() - 1)) == nullptr;
       if (iends_with(path, ".py") || is_sourceless ||
-          (iends_with(path, ".pyd") && inventory_.binaries.contains(i)))
-        modules.push_back({path, i});
+          (iends_with(path, ".pyd") && member->as_binary() != nullptr && !member->origin))
+        modules.push_back({path, member.get()});
     }
     visit_open_folder("", modules, false);
     for (const auto& [folder, seen] : namespaces_) {
@@ -61,26 +61,21 @@ class Search {
   }
 
  private:
-  void add_file(std::size_t member) {
-    if (inventory_.is_taken(inventory_.members[member].name)) return;
-    sites_.files.push_back(inventory_.members[member].name);
+  void add_file(const Member* member) {
+    if (!project_.is_taken(member->path)) sites_.files.push_back(member->path);
   }
 
   void add_bare(const Modules& modules) {
     for (const Module& module : modules) {
-      if (iends_with(module.path, ".pyd"))
-        sites_.bare_roots.push_back(&inventory_.binaries.at(module.member));
+      if (iends_with(module.path, ".pyd")) sites_.bare_roots.push_back(module.member->as_binary());
     }
   }
 
   /// A project's folder need not have its name, so only the wheel's own name rules that out.
   [[nodiscard]] bool may_be_a_requirement(const std::string& folder) const {
-    const auto is_other = [&](const auto& required) {
-      return required.first != canonical_name(inventory_.distribution);
-    };
-    return !contains(folder, "/") &&
-           canonical_name(folder) != canonical_name(inventory_.distribution) &&
-           std::ranges::any_of(inventory_.required_projects, is_other);
+    const auto is_other = [&](const auto& required) { return required.first != project_.name; };
+    return !contains(folder, "/") && canonical_name(folder) != project_.name &&
+           std::ranges::any_of(project_.required_projects, is_other);
   }
 
   /// site-packages itself, or a namespace package: folders that other wheels install into as well.
@@ -98,9 +93,8 @@ class Search {
       }
       names_taken.insert(module_name(module.path));
       add_bare({module});
-      const auto facts = inventory_.python_files.find(module.member);
-      const bool opens_dlls = has_presumed_roots_ && facts != inventory_.python_files.end() &&
-                              facts->second.loads_dlls_itself;
+      const bool opens_dlls =
+          has_presumed_roots_ && module.member->python && module.member->python->loads_dlls_itself;
       if ((!is_on_path || opens_dlls) && iends_with(module.path, ".py") &&
           !iequals(module.path, "__init__.py")) {
         add_file(module.member);
@@ -112,8 +106,8 @@ class Search {
       const bool has_init = std::ranges::any_of(
           inside, [](const Module& m) { return matches("__init__.*", m.path); });
       const bool child_is_shared = (!has_init && (is_shared || may_be_a_requirement(child))) ||
-                                   inventory_.is_taken(init) ||
-                                   (inventory_.project && inventory_.project->shares_folder(child));
+                                   project_.is_taken(init) ||
+                                   (project_.installed && project_.installed->shares_folder(child));
       const auto found = namespaces_.find(child);
       if (found != namespaces_.end()) found->second = true;
       if (found != namespaces_.end() || child_is_shared ||
@@ -141,8 +135,7 @@ class Search {
       add_bare(modules);
     } else if (init != modules.end()) {
       add_file(init->member);
-      const auto facts = inventory_.python_files.find(init->member);
-      if (facts != inventory_.python_files.end() && facts->second.declares_namespace) {
+      if (init->member->python && init->member->python->declares_namespace) {
         sites_.warnings.push_back(
             {codes::namespace_package, folder,
              fmt::format(
@@ -151,7 +144,7 @@ class Search {
              as_namespace});
       }
     } else {
-      const std::string& neighbour = inventory_.members[modules.front().member].name;
+      const std::string& neighbour = modules.front().member->path;
       sites_.files.push_back(neighbour.substr(0, neighbour.size() - modules.front().path.size()) +
                              "__init__.py");
       sites_.warnings.push_back(
@@ -161,19 +154,17 @@ class Search {
     }
   }
 
-  const Inventory& inventory_;
+  const Project& project_;
   bool has_presumed_roots_;
   std::map<std::string, bool> namespaces_;     ///< Whether each was seen.
   std::set<std::string> import_paths_ = {""};  ///< site-packages, and what .pth files add.
   SnippetSites sites_;
 };
 
-SnippetSites find_placeholders(const Inventory& inventory) {
+SnippetSites find_placeholders(const Project& project) {
   SnippetSites sites;
-  for (const auto& [member, facts] : inventory.python_files) {
-    if (facts.has_placeholder || facts.loader) {
-      sites.files.push_back(inventory.members[member].name);
-    }
+  for (const Member* file : project.python_files()) {
+    if (file->python->has_placeholder || file->python->loader) sites.files.push_back(file->path);
   }
   if (sites.files.empty()) {
     throw Error("`--custom-patch` is given, but no Python file has a `# delvewheel: patch` line",
@@ -184,27 +175,29 @@ SnippetSites find_placeholders(const Inventory& inventory) {
 
 }  // namespace
 
-SnippetSites find_snippet_sites(const Analysis& analysis, const PlanSettings& settings) {
-  const Inventory& inventory = analysis.inventory;
-  if (analysis.layout.own_folder) {
+SnippetSites find_snippet_sites(const Graph& graph, const PlanSettings& settings) {
+  const Project& project = *graph.project;
+  if (graph.project->layout.own_folder) {
     const std::string init =
-        analysis.layout.folder.substr(0, analysis.layout.folder.find('/')) + "/__init__.py";
-    for (const auto& [key, member] : inventory.by_name) {
-      const std::string& name = inventory.members[member].name;
-      if (iequals(site_path(name).value_or(""), init)) return {{name}};
+        graph.project->layout.folder.substr(0, graph.project->layout.folder.find('/')) +
+        "/__init__.py";
+    for (const auto& [key, member] : project.members) {
+      if (iequals(site_path(member->path).value_or(""), init)) return {{member->path}};
     }
   }
-  if (settings.custom_patch) return find_placeholders(inventory);
-  const std::vector<NodeId> opened = analysis.graph.select([](const Node& node) {
-    return node.is_root && node.in_wheel() && node.is_a(BinaryFile::Kind::library);
+  if (settings.custom_patch) return find_placeholders(project);
+  const NodeIds opened = graph.select([](const Node& node) {
+    return node.is_root && node.in_wheel() && node.is_a(BinaryFile::Kind::library) &&
+           !node.file()->is_newly_added();
   });
-  SnippetSites sites = Search(analysis, settings, !opened.empty()).run();
+  SnippetSites sites = SiteFinder(graph, settings, !opened.empty()).run();
   for (const NodeId id : opened) {
-    const BinaryFile& library = *analysis.graph.nodes[id].file();
-    const std::string_view path = site_path(library.label).value_or("");
+    const BinaryFile& library = *graph.nodes[id].file();
+    const std::string_view path = site_path(library.path).value_or("");
     const std::string init = in_folder(path.substr(0, path.find('/')), "__init__.py");
     // Another package's snippet does not run before one that has only compiled code.
-    if (sites.files.empty() || (inventory.find(init + 'c') && !inventory.find(init)))
+    if (sites.files.empty() ||
+        (project.find(init + 'c') != nullptr && project.find(init) == nullptr))
       sites.bare_roots.push_back(&library);
   }
   return sites;

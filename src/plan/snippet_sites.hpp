@@ -6,11 +6,11 @@
 namespace wheelrepair {
 
 struct SnippetSites {
-  Strings files;                              ///< Members, of which some may have to be created.
-  std::vector<const BinaryFile*> bare_roots;  ///< Those that no such file precedes.
+  Strings files;           ///< Members, of which some may have to be created.
+  BinaryFiles bare_roots;  ///< Those that no such file precedes.
   Diagnostics warnings;
 };
 
-SnippetSites find_snippet_sites(const Analysis& analysis, const PlanSettings& settings);
+SnippetSites find_snippet_sites(const Graph& graph, const PlanSettings& settings);
 
 }  // namespace wheelrepair

@@ -6,8 +6,8 @@
 
 #include "base/codes.hpp"
 #include "base/parallel.hpp"
-#include "check/findings.hpp"
 #include "locate/releases.hpp"
+#include "resolve/search.hpp"
 
 namespace wheelrepair {
 namespace {

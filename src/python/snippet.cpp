@@ -236,6 +236,7 @@ SourceFacts inspect_source(std::string_view source) {
   const std::string stripped = facts.loader ? without_snippets(source) : "";
   const std::string_view own = facts.loader ? stripped : source;
   facts.loads_dlls_itself = handles_dlls(own);
+  facts.names_a_dll = contains(own, ".dll") || contains(own, ".DLL");
   facts.declares_namespace = uses_word(own, {"extend_path", "declare_namespace"});
   return facts;
 }

@@ -45,6 +45,7 @@ struct SourceFacts {
   std::optional<Loader> loader;     ///< What its snippets do: ours, or delvewheel's.
   bool has_placeholder = false;     ///< A `# delvewheel: patch` line.
   bool loads_dlls_itself = false;   ///< Outside any snippet.
+  bool names_a_dll = false;         ///< Anywhere, even in a comment.
   bool declares_namespace = false;  ///< In the manner of pkgutil or pkg_resources.
 
   bool operator==(const SourceFacts&) const = default;

@@ -126,7 +126,7 @@ void print_verdict(Page& page, const Diagnostics& findings, const std::string& t
 void print_licenses(Page& page, const std::map<std::string, Path>& licenses) {
   if (!licenses.empty()) page.line("Licence texts", Style::bold);
   for (const auto& [member, file] : licenses)
-    page.line(fmt::format("  {} as {}", to_text(file), member.substr(member.find('/') + 1)));
+    page.line(fmt::format("  {} as {}", to_text(file), member));
 }
 
 void print_summary(Page& page, const RepairResult& result, const Path& target, int verbosity) {

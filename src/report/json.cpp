@@ -1,29 +1,26 @@
-#include "report/gpu_report.hpp"
 #include "report/json_document.hpp"
 #include "report/text.hpp"
 
 namespace wheelrepair {
 namespace {
 
-Json node_json(const Analysis& analysis, NodeId id) {
-  const Node& node = analysis.graph.nodes[id];
-  const Decision& decision = analysis.plan.decisions[id];
+Json node_json(const Graph& graph, NodeId id) {
+  const Node& node = graph.nodes[id];
   const BinaryFile* const file = node.file();
-  const Added* const added = node.added();
   return {{"id", id},
           {"name", node.name},
           {"origin", look_of(node).name},
           {"root", node.is_root},
-          {"member", text_or_null(decision.member)},
+          {"member", text_or_null(node.in_wheel() ? node.path() : "")},
           {"size", file != nullptr ? Json(file->size) : Json()},
           {"version", text_or_null(file != nullptr ? file->version() : "")},
-          {"source", text_or_null(added != nullptr ? to_text(added->file->on_disk().path) : "")},
-          {"found_through", text_or_null(added != nullptr ? added->folder->label : "")},
-          {"name_kept_because", text_or_null(decision.kept_because.value_or(""))},
-          {"chain", analysis.graph.chain(id)},
+          {"source", nullptr},
+          {"found_through", nullptr},
+          {"name_kept_because", nullptr},
+          {"chain", graph.chain(id)},
           {"needs", array_of(node.needs, [&](const Edge& edge) -> Json {
              return {{"id", edge.to},
-                     {"name", analysis.graph.nodes[edge.to].name},
+                     {"name", graph.nodes[edge.to].name},
                      {"kind", to_string(edge.kind)}};
            })}};
 }
@@ -64,13 +61,28 @@ void JsonReport::set_findings(const Diagnostics& findings) {
   });
 }
 
-void JsonReport::set_analysis(const Analysis& analysis) {
+void JsonReport::set_graph(const Graph& graph) {
   Json& result = document_->result();
-  result["architecture"] = to_string(analysis.inventory.arch);
-  result["layout"] = analysis.layout.own_folder ? "own-folder" : "libs";
-  result["dlls"] = array_of(analysis.graph.select([](const Node&) { return true; }),
-                            [&](NodeId id) { return node_json(analysis, id); });
-  set_gpu_table(*this, make_gpu_table(analysis));
+  result["architecture"] = to_string(graph.project->arch);
+  result["layout"] = graph.project->layout.own_folder ? "own-folder" : "libs";
+  result["dlls"] = array_of(graph.select([](const Node&) { return true; }),
+                            [&](NodeId id) { return node_json(graph, id); });
+}
+
+void JsonReport::set_plan(const Repair& repair) {
+  set_graph(repair.shown_graph());
+  if (!repair.search) return;
+  const Search& search = *repair.search;
+  const std::map<std::string, std::string>& kept = repair.notes.kept_because;
+  for (NodeId id = 0; id < search.graph.reached_count; ++id) {
+    const Node& node = search.graph.nodes[id];
+    Json& json = document_->result()["dlls"][id];
+    if (const BinaryFile* const output = repair.output_of(node)) json["member"] = output->path;
+    if (kept.contains(node.label())) json["name_kept_because"] = kept.at(node.label());
+    if (!node.is(Supplier::machine)) continue;
+    json["source"] = to_text(node.file()->on_disk()->path);
+    json["found_through"] = search.folder_of(node).label;
+  }
 }
 
 void JsonReport::set_repair(const RepairResult& result) {
@@ -86,10 +98,10 @@ void JsonReport::set_repair(const RepairResult& result) {
   });
 }
 
-void JsonReport::set_why(const Analysis& analysis, const std::vector<NodeId>& ids) {
-  const Graph& graph = analysis.graph;
+void JsonReport::set_why(const Search& search, const NodeIds& ids) {
+  const Graph& graph = search.graph;
   document_->result()["matches"] = array_of(ids, [&](NodeId id) -> Json {
-    const Choice& choice = graph.nodes[id].choice;
+    const Choice& choice = search.choice_of(graph.nodes[id]);
     return {{"name", graph.nodes[id].name},
             {"origin", look_of(graph.nodes[id]).name},
             {"chains", array_of(graph.paths_from_roots(id),

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/plan.hpp"
+#include "api/plan.hpp"
 
 namespace wheelrepair {
 
@@ -22,10 +22,11 @@ class JsonReport {
   void set_ok(bool ok);
   void set_error(const Error& error);
   void set_findings(const Diagnostics& findings);
-  /// The graph, the plan and the GPU table.
-  void set_analysis(const Analysis& analysis);
+  void set_graph(const Graph& graph);
+  /// The graph, with what becomes of each node.
+  void set_plan(const Repair& repair);
   void set_repair(const RepairResult& result);
-  void set_why(const Analysis& analysis, const std::vector<NodeId>& ids);
+  void set_why(const Search& search, const NodeIds& ids);
   void set_needed(const Strings& names);
 
   /// Pure ASCII, so it reads the same in any code page.

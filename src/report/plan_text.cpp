@@ -39,9 +39,9 @@ void print_tree(Page& page, const Graph& graph, bool verbose) {
   }
 }
 
-void print_added(Page& page, const Analysis& analysis) {
-  const Graph& graph = analysis.graph;
-  std::vector<NodeId> added = graph.added();
+void print_added(Page& page, const Repair& repair, const Search& search) {
+  const Graph& graph = search.graph;
+  NodeIds added = search.found();
   std::ranges::sort(added, {}, [&](NodeId id) { return lower(graph.nodes[id].name); });
   std::uint64_t bytes = 0;
   for (const NodeId id : added) bytes += graph.nodes[id].file()->size;
@@ -51,28 +51,26 @@ void print_added(Page& page, const Analysis& analysis) {
                    Style::bold);
   for (const NodeId id : added) {
     const Node& node = graph.nodes[id];
-    const Decision& decision = analysis.plan.decisions[id];
     const std::string version = node.file()->version();
     page.add("  ").add(node.name, Style::green);
     page.line(fmt::format("  {}, {}", format_size(node.file()->size),
                           version.empty() ? "no version" : "version " + version));
-    page.line(fmt::format("    from {} ({})", to_text(node.file()->on_disk().path),
-                          node.added()->folder->label));
+    page.line(fmt::format("    from {} ({})", to_text(node.file()->on_disk()->path),
+                          search.folder_of(node).label));
     page.line("    reason: " + graph.why_needed(id, true));
-    page.add("    to " + decision.member);
-    page.line(analysis.plan.mangles && decision.kept_because
-                  ? "; keeps its name: " + *decision.kept_because
-                  : "");
+    page.add("    to " + repair.output_of(node)->path);
+    const auto kept = repair.notes.kept_because.find(node.label());
+    const bool is_exception = repair.notes.mangles && kept != repair.notes.kept_because.end();
+    page.line(is_exception ? "; keeps its name: " + kept->second : "");
   }
 }
 
-void print_moved(Page& page, const Analysis& analysis) {
-  const Graph& graph = analysis.graph;
+void print_moved(Page& page, const Repair& repair) {
   Strings lines;
-  for (const NodeId id : graph.select(std::mem_fn(&Node::in_wheel))) {
-    const std::string& member = analysis.plan.decisions[id].member;
-    if (member != graph.nodes[id].label())
-      lines.push_back(fmt::format("  {} to {}", graph.nodes[id].label(), member));
+  for (const Node& node : repair.shown_graph().reached()) {
+    const BinaryFile* const output = node.in_wheel() ? repair.output_of(node) : nullptr;
+    if (output != nullptr && installed_path(output->path) != installed_path(node.path()))
+      lines.push_back(fmt::format("  {} to {}", node.label(), output->path));
   }
   if (!lines.empty()) page.line().line("To be copied or renamed within the wheel", Style::bold);
   for (const std::string& line : lines) page.line(line);
@@ -81,7 +79,7 @@ void print_moved(Page& page, const Analysis& analysis) {
 void print_assumed(Page& page, const Graph& graph, bool verbose) {
   std::map<std::string, std::set<std::string>> groups;
   for (const Node& node : graph.reached()) {
-    if (std::holds_alternative<Supplier>(node.origin) || node.loan() != nullptr)
+    if (node.file() == nullptr && !node.is(Supplier::nobody))
       groups[look_of(node).words].insert(lower(node.name));
   }
   if (!groups.empty()) page.line().line("Assumed present", Style::bold);
@@ -100,8 +98,8 @@ std::string dot_string(std::string_view text) {
 
 OriginLook look_of(const Node& node) {
   if (node.in_wheel()) return {"wheel", "in the wheel as " + node.label(), Style::plain, "#cfe2ff"};
-  if (const Added* added = node.added())
-    return {"added", "to be added from " + to_text(added->file->on_disk().path), Style::green,
+  if (node.is(Supplier::machine))
+    return {"added", "to be added from " + to_text(node.file()->on_disk()->path), Style::green,
             "#b7e4c7"};
   if (node.is(Supplier::system)) return {"system", "part of Windows", Style::dim, "#e9ecef"};
   if (node.is(Supplier::interpreter))
@@ -109,62 +107,63 @@ OriginLook look_of(const Node& node) {
   if (node.is(Supplier::driver))
     return {"driver", "comes with the GPU driver", Style::dim, "#ffe8a1"};
   if (node.is(Supplier::project))
-    return {"provided", "comes with " + node.loan()->project->name, Style::dim, "#e0cffc"};
+    return {"provided", "comes with " + node.dependency->name, Style::dim, "#e0cffc"};
   if (node.is(Supplier::user)) return {"excluded", "excluded", Style::dim, "#ffffff"};
   if (!node.is(NotFound::required)) return {"absent", "not found", Style::yellow, "#ffd8a8"};
   return {"missing", "not found", Style::red, "#ffa8a8"};
 }
 
-void print_plan(Page& page, const Analysis& analysis, const Diagnostics& findings, int verbosity) {
+void print_plan(Page& page, const Repair& repair, int verbosity) {
+  const Graph& graph = repair.shown_graph();
+  const Diagnostics& findings = repair.findings();
   constexpr std::ptrdiff_t kLongestTree = 40;
-  Strings facts = {std::string(to_string(analysis.inventory.arch))};
-  for (const Release& release : analysis.graph.built_with)
-    facts.push_back("built with " + release.text());
-  if (analysis.layout.own_folder)
-    facts.push_back(fmt::format("keeps its DLLs in {}", analysis.layout.folder));
-  page.add(file_name(analysis.inventory.path), Style::bold)
+  Strings facts = {std::string(to_string(graph.project->arch))};
+  for (const Release& release : graph.built_with) facts.push_back("built with " + release.text());
+  if (graph.project->layout.own_folder)
+    facts.push_back(fmt::format("keeps its DLLs in {}", graph.project->layout.folder));
+  page.add(file_name(graph.project->path), Style::bold)
       .line(fmt::format(" ({})", join(facts, ", ")));
   const std::size_t errors = count_severity(findings, Severity::error);
   const std::size_t warnings = count_severity(findings, Severity::warning);
-  const std::size_t added = analysis.graph.added().size();
-  std::string verdict = analysis.plan.outputs.empty() ? "It needs no repair" : "It can be repaired";
+  const std::size_t added = graph.supplied_by(Supplier::machine).size();
+  std::string verdict = repair.is_changed ? "It can be repaired" : "It needs no repair";
   if (added > 0) verdict += ", by adding " + count_of(added, "DLL");
   if (errors > 0) verdict = "It cannot be repaired: " + count_of(errors, "error");
   page.add(verdict, errors > 0 ? Style::red : Style::green)
       .line(warnings > 0 ? "; " + count_of(warnings, "warning") : "");
-  print_added(page, analysis);
-  if (verbosity > 0) print_licenses(page, analysis.plan.licenses);
-  print_moved(page, analysis);
-  if (verbosity >= 0 && !analysis.graph.reached().empty()) {
+  if (repair.search) print_added(page, repair, *repair.search);
+  if (verbosity > 0) print_licenses(page, repair.notes.licenses);
+  print_moved(page, repair);
+  if (verbosity >= 0 && !graph.reached().empty()) {
     Page tree(false);
-    print_tree(tree, analysis.graph, false);
+    print_tree(tree, graph, false);
     const auto lines = std::ranges::count(tree.text(), '\n');
     page.line().line("Dependencies", Style::bold);
     if (verbosity > 0 || lines <= kLongestTree) {
-      print_tree(page, analysis.graph, verbosity > 0);
+      print_tree(page, graph, verbosity > 0);
     } else {
       page.line(fmt::format("  {} lines; -v prints them", lines), Style::dim);
     }
   }
-  if (verbosity >= 0) print_assumed(page, analysis.graph, verbosity > 0);
-  if (verbosity <= 0) return;
+  if (verbosity >= 0) print_assumed(page, graph, verbosity > 0);
+  if (verbosity <= 0 || !repair.search) return;
   page.line().line("Search order", Style::bold);
-  for (const SearchFolder& folder : analysis.locations.folders) {
+  for (const SearchFolder& folder : repair.search->locations->folders) {
     page.add(fmt::format("  {} ({}", to_text(folder.path), folder.label));
     for (const Release& release : folder.releases) page.add(", " + release.text());
     page.line(")");
   }
 }
 
-void print_why(Page& page, const Analysis& analysis, NodeId id, int verbosity) {
+void print_why(Page& page, const Search& search, NodeId id, int verbosity) {
   constexpr std::size_t kMostChains = 10;
-  const Graph& graph = analysis.graph;
+  const Graph& graph = search.graph;
   const Node& node = graph.nodes[id];
   page.add(node.name, Style::bold).add(": ").line(look_of(node).words, look_of(node).style);
   const auto paths = graph.paths_from_roots(id);
   const std::size_t shown = verbosity > 0 ? paths.size() : std::min(paths.size(), kMostChains);
   page.line("  needed by");
-  for (const std::vector<NodeId>& path : std::span(paths).first(shown)) {
+  for (const NodeIds& path : std::span(paths).first(shown)) {
     page.add("    ").add(graph.nodes[path.front()].label());
     const std::size_t first = path.size() - std::min(path.size() - 1, kLongestChain);
     if (first > 1) page.add(" -> ...");
@@ -181,9 +180,9 @@ void print_why(Page& page, const Analysis& analysis, NodeId id, int verbosity) {
   }
   if (shown < paths.size())
     page.line(fmt::format("    and {} more; -v lists all", paths.size() - shown));
-  if (!node.choice.candidates.empty()) page.line("  candidates");
-  for (const Candidate& candidate : node.choice.candidates) {
-    const bool chosen = &candidate == node.choice.chosen();
+  if (!search.choice_of(node).candidates.empty()) page.line("  candidates");
+  for (const Candidate& candidate : search.choice_of(node).candidates) {
+    const bool chosen = &candidate == search.choice_of(node).chosen();
     page.add("    ").add(chosen ? "chosen      " : "passed over ",
                          chosen ? Style::green : Style::dim);
     page.line(fmt::format("{} ({}): {}", to_text(candidate.path), candidate.folder->label,
@@ -191,17 +190,17 @@ void print_why(Page& page, const Analysis& analysis, NodeId id, int verbosity) {
   }
 }
 
-std::string to_dot(const Analysis& analysis, bool verbose) {
+std::string to_dot(const Graph& graph, bool verbose) {
   const std::map<EdgeKind, std::string_view> lines = {{EdgeKind::import, "solid"},
                                                       {EdgeKind::delay, "dashed"},
                                                       {EdgeKind::forwarder, "bold"},
                                                       {EdgeKind::opened, "dotted"},
                                                       {EdgeKind::observed, "dotted"}};
-  const std::span<const Node> nodes = analysis.graph.reached();
+  const std::span<const Node> nodes = graph.reached();
   std::string dot = fmt::format(
       "digraph {} {{\n  rankdir=LR;\n  node [shape=box, style=filled, fontname=Helvetica];\n"
       "  edge [fontname=Helvetica, fontsize=10];\n",
-      dot_string(file_name(analysis.inventory.path)));
+      dot_string(file_name(graph.project->path)));
   const auto is_shown = [&](NodeId id) { return verbose || !nodes[id].is_always_there(); };
   for (NodeId id = 0; id < nodes.size(); ++id) {
     if (!is_shown(id)) continue;

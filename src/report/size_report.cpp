@@ -72,7 +72,7 @@ void print_savings(Page& page, const Repaired& repaired, int verbosity) {
         .line(fmt::format("{} ({} packed): {}", count_of(savings.dropped.size(), "file"),
                           format_size(savings.packed_bytes), list(savings.dropped)));
   }
-  for (const auto& [project, dlls] : savings.lent)
+  for (const auto& [project, dlls] : savings.left)
     page.add("Left to ", Style::green).line(fmt::format("{}: {}", project, list(dlls)));
   for (const Path& wheel : repaired.result.companions) {
     page.add("Wrote ", Style::green)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/commands.hpp"
+#include "api/repair.hpp"
 #include "api/size.hpp"
 #include "report/json.hpp"
 #include "report/page.hpp"

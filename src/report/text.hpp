@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "check/findings.hpp"
+#include "api/plan.hpp"
 #include "report/page.hpp"
 
 namespace wheelrepair {
@@ -21,13 +21,13 @@ void print_verdict(Page& page, const Diagnostics& findings, const std::string& t
                    std::string_view if_none);
 
 /// `verbosity` is below 0 for -q and above it for -v.
-void print_plan(Page& page, const Analysis& analysis, const Diagnostics& findings, int verbosity);
-void print_why(Page& page, const Analysis& analysis, NodeId id, int verbosity);
+void print_plan(Page& page, const Repair& repair, int verbosity);
+void print_why(Page& page, const Search& search, NodeId id, int verbosity);
 void print_licenses(Page& page, const std::map<std::string, Path>& licenses);
 void print_summary(Page& page, const RepairResult& result, const Path& target, int verbosity);
 
 /// In Graphviz's language, coloured by origin. Windows' own DLLs appear only if `verbose`.
-std::string to_dot(const Analysis& analysis, bool verbose);
+std::string to_dot(const Graph& graph, bool verbose);
 
 /// How an origin is shown.
 struct OriginLook {

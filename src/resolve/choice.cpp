@@ -1,8 +1,8 @@
 #include "resolve/choice.hpp"
 
 #include "base/error.hpp"
-#include "resolve/build_settings.hpp"
-#include "resolve/cpp_runtime.hpp"
+#include "graph/cpp_runtime.hpp"
+#include "site/build_settings.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -123,42 +123,6 @@ std::vector<Candidate> list_candidates(const Wanted& wanted, const Locations& lo
 
 }  // namespace
 
-bool renumbers(const pe::Binary& dll, const std::string& symbol, const FindDll& find) {
-  const pe::Forwarder* const forwarder =
-      symbol.starts_with('#') ? dll.exports.forwarder(symbol) : nullptr;
-  const pe::Binary* const target = forwarder != nullptr ? find(forwarder->dll()) : nullptr;
-  return target != nullptr && !target->exports.is_ordinal_of(symbol, forwarder->symbol);
-}
-
-Verdict meet_demands(const Wanted& wanted, const pe::Binary& dll, const FindDll& find) {
-  Verdict verdict;
-  const auto fall_short = [&](const std::string& reason) {
-    if (verdict.shortfall++ == 0) verdict.reason = reason;
-  };
-  for (const auto& [importer, link] : wanted.demands) {
-    if (wanted.family != nullptr && wanted.family->follows_linker &&
-        is_runtime_too_old(dll, *importer)) {
-      fall_short(fmt::format("it is from Visual C++ {}, older than its importer's {}",
-                             dll.image.linker.text(), importer->image.linker.text()));
-    }
-    for (const std::string& symbol : link->symbols) {
-      if (!dll.exports.has(symbol)) fall_short("it does not export " + symbol);
-      if (wanted.family != nullptr && wanted.family->fixed_ordinals &&
-          renumbers(dll, symbol, find)) {
-        fall_short(fmt::format("it gives ordinal {} to another function", symbol.substr(1)));
-      }
-    }
-  }
-  return verdict;
-}
-
-bool is_runtime_too_old(const pe::Binary& runtime, const pe::Binary& importer) {
-  // Within one Visual Studio release, such as 14.40 to 14.49, the redistributable's linker lags.
-  const auto release = [](Version linker) { return Version{linker.major, linker.minor / 10}; };
-  return runtime.image.linker.major == importer.image.linker.major &&
-         release(runtime.image.linker) < release(importer.image.linker);
-}
-
 std::optional<Path> installation_of(const Wanted& wanted, const SearchFolder& folder) {
   if (wanted.family == nullptr || wanted.family->installation == Installation::any)
     return std::nullopt;
@@ -170,7 +134,7 @@ std::optional<Path> installation_of(const Wanted& wanted, const SearchFolder& fo
   return supplements ? std::nullopt : std::optional(folder.root);
 }
 
-Verdict judge(const Wanted& wanted, const SearchFolder& folder, Disk& disk) {
+Verdict appraise(const Wanted& wanted, const SearchFolder& folder, Disk& disk) {
   if (const auto objection = wrong_release(wanted, folder)) return *objection;
   const BinaryFile& file = disk.read(folder.find(wanted.name).value_or(Path()));
   if (!file.binary) return {unfit, file.defect};
@@ -178,10 +142,12 @@ Verdict judge(const Wanted& wanted, const SearchFolder& folder, Disk& disk) {
     return {unfit, fmt::format("it is {}, and the wheel is {}", to_string(file.binary->arch),
                                to_string(wanted.arch))};
   }
-  Verdict verdict = meet_demands(wanted, *file.binary, [&](const std::string& name) {
-    const auto beside = folder.find(name);
-    return beside ? disk.read(*beside).binary.get() : nullptr;
-  });
+  const Shortfall unmet =
+      meet_demands(wanted.family, wanted.demands, *file.binary, [&](const std::string& name) {
+        const auto beside = folder.find(name);
+        return beside ? disk.read(*beside).binary.get() : nullptr;
+      });
+  Verdict verdict{usable, unmet.reason, unmet.count};
   if (const auto card = wanted.unserved_card ? wanted.unserved_card(file) : std::nullopt) {
     verdict = {usable, "it has no code for compute capability " + card->text(),
                verdict.shortfall + 1};
@@ -215,7 +181,7 @@ Choice choose(const Wanted& wanted, const Locations& locations, Disk& disk) {
     const bool is_settled = best != nullptr && best->verdict.shortfall == 0 && !may_beat;
     const Verdict& verdict = candidate.verdict =
         is_settled ? Verdict{not_needed, "it comes later in the search order"}
-                   : judge(wanted, *candidate.folder, disk);
+                   : appraise(wanted, *candidate.folder, disk);
     if (verdict.kind == usable && (best == nullptr || verdict.shortfall < best->verdict.shortfall))
       best = &candidate;
   }

@@ -1,19 +1,14 @@
-// Which copy of a DLL on this machine is taken. `judge` looks at one copy, and `choose` at their
+// Which copy of a DLL on this machine is taken. `appraise` looks at one copy, and `choose` at their
 // verdicts. Neither changes anything, or reads a file except through Disk.
 #pragma once
 
 #include <set>
 
+#include "graph/demands.hpp"
 #include "locate/locations.hpp"
 #include "resolve/disk.hpp"
 
 namespace wheelrepair {
-
-/// What one importer asks of a DLL.
-struct Demand {
-  const pe::Binary* importer = nullptr;
-  const pe::Link* link = nullptr;
-};
 
 /// All that bears on the choice for one name.
 struct Wanted {
@@ -22,7 +17,7 @@ struct Wanted {
   Arch arch = Arch::x64;
   bool is_included = false;
   std::optional<Release> release;  ///< Of the family's toolkit, that the wheel was built with.
-  std::vector<Demand> demands;
+  Demands demands;
   std::vector<const BinaryFile*> parts_in_wheel;  ///< Of its family.
   std::optional<Path> pinned;                     ///< The installation that its family comes from.
   std::set<Path> banned;                          ///< Those that hold only part of its family.
@@ -67,9 +62,7 @@ struct Choice {
   }
 };
 
-using FindDll = std::function<const pe::Binary*(const std::string& name)>;
-
-Verdict judge(const Wanted& wanted, const SearchFolder& folder, Disk& disk);
+Verdict appraise(const Wanted& wanted, const SearchFolder& folder, Disk& disk);
 /// The usable copy with the least shortfall; of equals, the first.
 Choice choose(const Wanted& wanted, const Locations& locations, Disk& disk);
 /// The first folder with the same build of a DLL that is in the wheel; may be null.
@@ -78,11 +71,5 @@ const SearchFolder* find_origin(const BinaryFile& part, const Wanted& wanted,
 
 /// What the family's other DLLs must come from, if one is taken from `folder`.
 std::optional<Path> installation_of(const Wanted& wanted, const SearchFolder& folder);
-/// How well one file would serve the importers. `find` gives the DLLs that it forwards to, or null.
-Verdict meet_demands(const Wanted& wanted, const pe::Binary& dll, const FindDll& find);
-/// Whether `dll` forwards this ordinal to an export that has another one in `find`'s DLL.
-bool renumbers(const pe::Binary& dll, const std::string& symbol, const FindDll& find);
-/// A Visual C++ runtime must be at least as new as the toolset of its importer.
-bool is_runtime_too_old(const pe::Binary& runtime, const pe::Binary& importer);
 
 }  // namespace wheelrepair

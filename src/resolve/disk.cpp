@@ -6,29 +6,35 @@
 
 namespace wheelrepair {
 
-BinaryFile DiskMemory::read(const Path& path) {
-  return binaries_.get({path, file_info(path).value_or(FileInfo())}, "",
-                       [&] { return BinaryFile::on_this_machine(path); });
+const BinaryFile& Disk::read(const Path& path) {
+  const auto known = files_.find(path);
+  return known != files_.end() ? known->second : files_[path] = BinaryFile::on_this_machine(path);
 }
 
-void DiskMemory::scan(BinaryFile& file, const Strings& local_folders, bool hashes) {
-  const Mentions& found = mentions_.get(file.on_disk(), join(local_folders, "\n"), [&] {
+bool Disk::scan(const BinaryFiles& files, const Strings& local_folders, unsigned jobs) {
+  std::vector<BinaryFile*> fresh;
+  std::vector<std::uint64_t> sizes;
+  for (const BinaryFile* file : files) {
+    if (scanned_.insert(file).second)
+      sizes.push_back(fresh.emplace_back(&files_.at(file->on_disk()->path))->size);
+  }
+  for_each_largest_first(sizes, jobs, [&](std::size_t i) {
+    BinaryFile& file = *fresh[i];
     pe::MentionScanner scanner(local_folders);
     bool is_fed = false;
     const Sink feed = [&](std::string_view bytes) {
       scanner.feed(bytes);
       is_fed = true;
     };
-    if (hashes) content(file.on_disk(), feed);
-    if (!is_fed) file.on_disk().open()->stream(feed);
-    Strings dlls = scanner.finish(*file.binary);
-    return Mentions{std::move(dlls), scanner.paths()};
+    if (will_be_copied_) content(*file.on_disk(), feed);
+    if (!is_fed) file.open_content()->stream(feed);
+    file.mentions = scanner.finish(*file.binary);
+    file.local_paths = scanner.paths();
   });
-  file.mentions = found.dlls;
-  file.local_paths = found.local_paths;
+  return !fresh.empty();
 }
 
-const HashedContent& DiskMemory::content(const FileSnapshot& file, const Sink& tap) {
+const HashedContent& Disk::content(const FileSnapshot& file, const Sink& tap) {
   return contents_.get(file, "", [&] {
     HashedContent read =
         HashedContent::read(to_text(file.path), [file] { return file.open(); }, tap);
@@ -37,31 +43,15 @@ const HashedContent& DiskMemory::content(const FileSnapshot& file, const Sink& t
   });
 }
 
-const HashedContent& DiskMemory::edited(const FileSnapshot& file, const pe::Edits& edits,
-                                        const std::function<HashedContent()>& make) {
+const HashedContent& Disk::edited(const FileSnapshot& file, const pe::Edits& edits,
+                                  const std::function<HashedContent()>& make) {
   return contents_.get(file, edits.key(), make);
 }
 
-const std::string& DiskMemory::digest(const FileSnapshot& file, const Hasher& start) {
-  return digests_.get(file, Hasher(start).finish(), [&] { return digest_of(*file.open(), start); });
-}
-
-const BinaryFile& Disk::read(const Path& path) {
-  const auto known = files_.find(path);
-  return known != files_.end() ? known->second : files_[path] = memory_->read(path);
-}
-
-bool Disk::scan(const std::vector<const BinaryFile*>& files, const Strings& local_folders,
-                unsigned jobs) {
-  std::vector<BinaryFile*> fresh;
-  std::vector<std::uint64_t> sizes;
-  for (const BinaryFile* file : files) {
-    if (!scanned_.insert(file).second) continue;
-    sizes.push_back(fresh.emplace_back(&files_.at(file->on_disk().path))->size);
-  }
-  for_each_largest_first(
-      sizes, jobs, [&](std::size_t i) { memory_->scan(*fresh[i], local_folders, will_copy_); });
-  return !fresh.empty();
+std::string Disk::digest(const Member& member, const Hasher& start) {
+  const auto hash = [&] { return digest_of(*member.open_content(), start); };
+  const FileSnapshot* const file = member.on_disk();
+  return file != nullptr ? digests_.get(*file, Hasher(start).finish(), hash) : hash();
 }
 
 }  // namespace wheelrepair

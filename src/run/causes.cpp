@@ -21,10 +21,10 @@ Strings last_lines(std::string_view output) {
   return lines;
 }
 
-class FailureAnalysis {
+class FailureCauses {
  public:
-  FailureAnalysis(const Testbed& testbed, const Watched& run, const LoadedFiles& files,
-                  std::chrono::milliseconds time_limit)
+  FailureCauses(const Testbed& testbed, const Watched& run, const LoadedFiles& files,
+                std::chrono::milliseconds time_limit)
       : testbed_(testbed), run_(run), files_(files), time_limit_(time_limit) {}
 
   Diagnostics run() {
@@ -157,8 +157,8 @@ class FailureAnalysis {
   }
 
   [[nodiscard]] bool is_bundled(std::string_view name) const {
-    return std::ranges::any_of(testbed_.wheels, [&](const Analysis* wheel) {
-      return std::ranges::any_of(wheel->inventory.site_binaries,
+    return std::ranges::any_of(testbed_.wheels, [&](const Graph* wheel) {
+      return std::ranges::any_of(wheel->project->binaries,
                                  [&](const BinaryFile* file) { return iequals(file->name, name); });
     });
   }
@@ -168,16 +168,16 @@ class FailureAnalysis {
                                [&](const LoadedFile& file) { return iequals(file.name, name); });
   }
 
-  [[nodiscard]] const Analysis& wheel_of(const LoadedFile& file) const {
-    for (const Analysis* wheel : testbed_.wheels) {
-      if (wheel->inventory.find(file.member)) return *wheel;
+  [[nodiscard]] const Graph& wheel_of(const LoadedFile& file) const {
+    for (const Graph* wheel : testbed_.wheels) {
+      if (wheel->project->find(file.member) != nullptr) return *wheel;
     }
     return *testbed_.wheels.front();
   }
 
   void add_unmet_wants(ImageId id) {
     const LoadedFile& file = files_[id];
-    const Analysis& wheel = wheel_of(file);
+    const Graph& wheel = wheel_of(file);
     const bool has_delay_crash = std::ranges::find(run_.crashes, kDelayLoadFailed,
                                                    &Watched::Crash::code) != run_.crashes.end();
     for (const auto& [name, kind] : file.wants) {
@@ -193,21 +193,21 @@ class FailureAnalysis {
       const bool was_wanted = did_not_load || (kind == EdgeKind::delay && has_delay_crash);
       if (supplier == Supplier::system && was_wanted && !windows_has(name))
         add(explain_lack_of_windows(testbed_.catalog(), file.label(), files_.chain(id), name));
-      const std::optional<Loan> loan = did_not_load ? wheel.projects.loan_of(name) : std::nullopt;
-      if ((supplier && !loan) || is_optional(wheel, name)) continue;
+      const Dependency* const owner = did_not_load ? wheel.dependencies.owner_of(name) : nullptr;
+      if ((supplier && owner == nullptr) || is_optional(wheel, name)) continue;
       Diagnostic finding = missing(name, files_.chain(id));
       if (kind != EdgeKind::import) finding.unusual_need = to_string(kind);
-      if (loan) {
+      if (owner != nullptr) {
         finding.hint = fmt::format("it is left to {}; install that in {}, or test its wheel too",
-                                   loan->project->name, to_text(testbed_.python.program));
+                                   owner->name, to_text(testbed_.python.program));
       }
       add(std::move(finding));
     }
   }
 
-  static bool is_optional(const Analysis& wheel, const std::string& name) {
+  static bool is_optional(const Graph& wheel, const std::string& name) {
     return has(wheel.catalog->unconfirmed_windows_dlls, lower(name)) ||
-           std::ranges::any_of(wheel.graph.reached(), [&](const Node& node) {
+           std::ranges::any_of(wheel.reached(), [&](const Node& node) {
              return (node.is(NotFound::sometimes_needed) || node.is(NotFound::only_named)) &&
                     iequals(node.name, name);
            });
@@ -237,7 +237,7 @@ class FailureAnalysis {
 
   /// Such as a DLL that is out of reach or lacks an export, if the run came to its importer.
   void add_faults_from_reading() {
-    for (const Analysis* wheel : testbed_.wheels) {
+    for (const Graph* wheel : testbed_.wheels) {
       Diagnostics faults;
       append(faults, check_loading(*wheel));
       append(faults, check_exports(*wheel));
@@ -293,7 +293,7 @@ class FailureAnalysis {
 
 void explain_run(const Testbed& testbed, const Watched& run, const LoadedFiles& files,
                  std::chrono::milliseconds time_limit, Diagnostics& findings) {
-  append(findings, FailureAnalysis(testbed, run, files, time_limit).run());
+  append(findings, FailureCauses(testbed, run, files, time_limit).run());
 }
 
 }  // namespace wheelrepair

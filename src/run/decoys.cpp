@@ -14,10 +14,10 @@ bool is_vendors(const Family* family) {
 /// The wheels' own, and those that they leave to an installed project.
 std::map<DllName, Path> find_vendor_dlls(const Testbed& testbed) {
   std::map<DllName, Path> dlls;
-  for (const Analysis* wheel : testbed.wheels) {
-    for (const BinaryFile* file : wheel->inventory.site_binaries) {
-      if (is_vendors(wheel->family_of(file->name)) && file->runs_on(wheel->inventory.arch))
-        dlls.emplace(file->name, testbed.prefix.path_of(file->label));
+  for (const Graph* wheel : testbed.wheels) {
+    for (const BinaryFile* file : wheel->project->binaries) {
+      if (is_vendors(wheel->family_of(file->name)) && file->runs_on(wheel->project->arch))
+        dlls.emplace(file->name, testbed.prefix.path_of(file->path));
     }
     for (const std::string& file : testbed.declared_files) {
       const std::string name = file_name(to_path(file));
@@ -37,7 +37,7 @@ Strings variables_of(const Testbed& testbed, const Toolkit& toolkit) {
         names.emplace_back(trim(root, "{}"));
     }
   }
-  for (const Analysis* wheel : testbed.wheels) {
+  for (const Graph* wheel : testbed.wheels) {
     const std::optional<Release> release = release_in(wheel->built_with, &toolkit);
     if (release && release->minor && !toolkit.version_variable.empty())
       names.push_back(

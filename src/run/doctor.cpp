@@ -19,12 +19,11 @@ std::vector<Path> first_matches(const std::vector<Path>& roots, std::string_view
 class Examination {
  public:
   /// `installed` is null for a folder.
-  Examination(const Analysis& analysis, const TemporaryPrefix* installed,
-              const SearchSettings& search, std::chrono::milliseconds time_limit)
-      : analysis_(analysis),
-        graph_(analysis.graph),
+  Examination(const Graph& graph, const TemporaryPrefix* installed, const SearchSettings& search,
+              std::chrono::milliseconds time_limit)
+      : graph_(graph),
         installed_(installed),
-        site_(installed != nullptr ? installed->site() : analysis.inventory.path.parent_path()),
+        site_(installed != nullptr ? installed->site() : graph.project->path.parent_path()),
         time_limit_(time_limit) {
     find_folders(search);
   }
@@ -65,22 +64,22 @@ class Examination {
 
   /// Those that Python and the package's own code would search.
   void find_folders(const SearchSettings& search) {
-    const Layout& layout = analysis_.layout;
+    const Layout& layout = graph_.project->layout;
     const std::vector<Path> prefixes = python_prefixes(site_, search);
     std::vector<Path> sites = {site_};
     append(sites, site_folders(site_, search));
     if (layout.own_folder) add(site_, layout.folder);
     for (const Node& node : graph_.reached()) {
-      if (node.in_wheel() && analysis_.plan.loader.registers(site_folder(node.label())))
-        add(site_, site_folder(node.label()));
+      if (node.in_wheel() && graph_.loader.registers(site_folder(node.path())))
+        add(site_, site_folder(node.path()));
       if (!node.is(Supplier::project)) continue;
-      for (const std::string& own : analysis_.catalog->own_dll_folders) {
+      for (const std::string& own : graph_.catalog->own_dll_folders) {
         for (const Path& folder : first_matches(sites, own)) add(folder, ".");
       }
     }
     append(sites, prefixes);
     Strings places;
-    for (const auto& [name, dll] : analysis_.loader.borrowed()) append(places, dll.places());
+    for (const auto& [name, dll] : graph_.loader.borrowed()) append(places, dll.places());
     for (const std::string& place : places) {
       for (const Path& file : first_matches(sites, place)) add(file.parent_path(), ".");
     }
@@ -98,8 +97,7 @@ class Examination {
   }
 
   [[nodiscard]] Path path_of(const Node& node) const {
-    return installed_ != nullptr ? installed_->path_of(node.label())
-                                 : site_ / to_path(node.label());
+    return installed_ != nullptr ? installed_->path_of(node.path()) : site_ / to_path(node.label());
   }
 
   [[nodiscard]] bool can_find(const std::string& dll) const {
@@ -108,11 +106,12 @@ class Examination {
   }
 
   [[nodiscard]] ProbeRequest request_for(const Node& node) const {
-    ProbeRequest request{path_of(node), folders_, {}, analysis_.layout.own_folder, time_limit_};
+    ProbeRequest request{
+        path_of(node), folders_, {}, graph_.project->layout.own_folder, time_limit_};
     for (const Edge& edge : node.needs) {
       const Node& dll = graph_.nodes[edge.to];
       if (dll.in_wheel() && edge.kind == EdgeKind::import &&
-          analysis_.plan.loader.is_loaded_before(dll.label(), node.label())) {
+          graph_.loader.is_loaded_before(dll.label(), node.label())) {
         request.preload.push_back(path_of(dll));
       }
     }
@@ -135,7 +134,7 @@ class Examination {
           diagnosis.findings.push_back(about_file(
               graph_, edge.to, codes::shadowed_dll,
               fmt::format("{} got {} in place of {}", node.label(), to_text(module), dll.label()),
-              rival_hint(analysis_, *dll.file(), "remove that copy")));
+              rival_hint(graph_, *dll.file(), "remove that copy")));
         }
       }
     }
@@ -154,9 +153,8 @@ class Examination {
       if (edge.kind != EdgeKind::import || dll.file() != nullptr || dll.is_always_there() ||
           can_find(dll.name) || !glob(windows_folder(), "System32/" + dll.name).empty())
         continue;
-      if (dll.loan() != nullptr) {
-        hints.push_back(
-            fmt::format("it imports {}; install {}", dll.name, dll.loan()->project->name));
+      if (dll.is(Supplier::project)) {
+        hints.push_back(fmt::format("it imports {}; install {}", dll.name, dll.dependency->name));
       } else if (dll.is(Supplier::user)) {
         hints.push_back(fmt::format("it imports {}, which is excluded; install that", dll.name));
       } else {
@@ -181,7 +179,7 @@ class Examination {
                         not_found_hint(node));
     }
     Diagnostic finding =
-        explain_failed_load(*analysis_.catalog, node.label(), graph_.chain(id), request, result);
+        explain_failed_load(*graph_.catalog, node.label(), graph_.chain(id), request, result);
     const std::string hint = result.code == kModuleNotFound ? not_found_hint(node) : "";
     // With a DLL of Windows' in the chain, both are wanted.
     if (finding.code.is(codes::load_failed) && !hint.empty())
@@ -189,7 +187,6 @@ class Examination {
     return finding;
   }
 
-  const Analysis& analysis_;
   const Graph& graph_;
   const TemporaryPrefix* installed_;
   Path site_;
@@ -198,35 +195,34 @@ class Examination {
 };
 
 /// With the other wheels of the command that it takes DLLs from.
-std::unique_ptr<TemporaryPrefix> install_for_doctor(const Analysis& analysis,
-                                                    const Workers& workers) {
+std::unique_ptr<TemporaryPrefix> install_for_doctor(const Graph& graph, const Workers& workers) {
   auto prefix = std::make_unique<TemporaryPrefix>();
-  for (const Project& project : analysis.projects) {
-    if (project.files && !is_folder(to_path(project.files->source)))
-      prefix->install(open_inventory(to_path(project.files->source)), workers);
+  for (const Dependency* other : graph.dependencies.all()) {
+    if (!other->project || !other->project->wheel) continue;
+    for (const ProjectPtr& companion : other->companions) prefix->install(*companion, workers);
+    prefix->install(*other->project, workers);
   }
-  prefix->install(analysis.inventory, workers);
+  prefix->install(*graph.project, workers);
   return prefix;
 }
 
 }  // namespace
 
-Diagnosis diagnose(const Analysis& analysis, const SearchSettings& search,
+Diagnosis diagnose(const Graph& graph, const SearchSettings& search,
                    std::chrono::milliseconds time_limit, const Workers& workers) {
   Diagnosis diagnosis;
-  if (probe_architecture() == analysis.inventory.arch) {
-    const auto installed =
-        analysis.inventory.wheel != nullptr ? install_for_doctor(analysis, workers) : nullptr;
-    Examination(analysis, installed.get(), search, time_limit).run(diagnosis);
+  if (probe_architecture() == graph.project->arch) {
+    const auto installed = graph.project->wheel ? install_for_doctor(graph, workers) : nullptr;
+    Examination(graph, installed.get(), search, time_limit).run(diagnosis);
   } else {
     diagnosis.findings.push_back(
         {codes::not_checked, "",
          fmt::format("no DLL was loaded: that takes wheelrepair for {} Windows",
-                     to_string(analysis.inventory.arch)),
+                     to_string(graph.project->arch)),
          "run wheelrepair.exe on the machine where the import fails"});
   }
-  check_this_machine(analysis, search, time_limit, workers.jobs, diagnosis);
-  check_rival_copies(analysis, search, diagnosis.findings);
+  check_this_machine(graph, search, time_limit, workers.jobs, diagnosis);
+  check_rival_copies(graph, search, diagnosis.findings);
   sort_by_severity(diagnosis.findings);
   return diagnosis;
 }

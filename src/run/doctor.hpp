@@ -6,8 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/progress.hpp"
 #include "check/findings.hpp"
-#include "check/needs.hpp"
+#include "locate/locations.hpp"
 #include "run/machine.hpp"
 
 namespace wheelrepair {
@@ -28,19 +29,18 @@ struct Diagnosis {
 
 /// Runs the package's DLLs, each in a child process with this time limit. A wheel is installed in a
 /// temporary folder for that.
-Diagnosis diagnose(const Analysis& analysis, const SearchSettings& search,
+Diagnosis diagnose(const Graph& graph, const SearchSettings& search,
                    std::chrono::milliseconds time_limit, const Workers& workers);
 
 /// Fills in the needs and the machine, and reports where they differ.
-void check_this_machine(const Analysis& analysis, const SearchSettings& search,
+void check_this_machine(const Graph& graph, const SearchSettings& search,
                         std::chrono::milliseconds time_limit, unsigned jobs, Diagnosis& diagnosis);
 /// `site` is where the package is or would be installed; it may be empty.
 Diagnostics judge_machine(const Catalog& catalog, const Needs& needs, const Machine& machine,
                           const std::string& site);
 
-void check_rival_copies(const Analysis& analysis, const SearchSettings& search,
-                        Diagnostics& findings);
+void check_rival_copies(const Graph& graph, const SearchSettings& search, Diagnostics& findings);
 /// What to do about another DLL of this file's name: `advice`, and renaming where that can help.
-std::string rival_hint(const Analysis& analysis, const BinaryFile& file, std::string_view advice);
+std::string rival_hint(const Graph& graph, const BinaryFile& file, std::string_view advice);
 
 }  // namespace wheelrepair

@@ -4,7 +4,7 @@
 #include <map>
 #include "base/codes.hpp"
 #include "base/paths.hpp"
-#include "wheel/binary_file.hpp"
+#include "wheel/member.hpp"
 
 namespace wheelrepair {
 

@@ -49,12 +49,12 @@ Interpreter ask_interpreter(const Path& program, const Environment& environment)
   fail("{} does not work as Python{}", to_text(program), lines.empty() ? "" : ": " + lines.back());
 }
 
-void require_fit(const Interpreter& python, const std::vector<const Inventory*>& wheels) {
+void require_fit(const Interpreter& python, const std::vector<const Project*>& wheels) {
   const std::string what = fmt::format("{} is Python {} for {}", to_text(python.program),
                                        python.version, join(python.tags.platforms, "."));
   if (python.tags.oldest_python() < kOldestRunnablePython)
     fail("{}, and running a wheel takes 3.6 or later", what);
-  for (const Inventory* wheel : wheels) {
+  for (const Project* wheel : wheels) {
     if (!python.takes(wheel->tags)) fail("{}, which cannot use {}", what, file_name(wheel->path));
   }
 }
@@ -113,7 +113,7 @@ bool Interpreter::holds(const Path& file) const {
 }
 
 Interpreter find_interpreter(const std::optional<Path>& named,
-                             const std::vector<const Inventory*>& wheels,
+                             const std::vector<const Project*>& wheels,
                              const Environment& environment, const Environment& clean) {
   const std::vector<Path> programs =
       named ? std::vector{named_program(*named, environment)}

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "run/watch.hpp"
-#include "wheel/inventory.hpp"
+#include "site/project.hpp"
 
 namespace wheelrepair {
 
@@ -25,7 +25,7 @@ struct Interpreter {
 /// `named`, else the first on the environment's PATH that takes all the wheels. Each is asked about
 /// itself with the variables of `clean`. Throws Error if there is none.
 Interpreter find_interpreter(const std::optional<Path>& named,
-                             const std::vector<const Inventory*>& wheels,
+                             const std::vector<const Project*>& wheels,
                              const Environment& environment, const Environment& clean);
 
 /// The files but Python sources that RECORD lists for each requirement, and for what that requires

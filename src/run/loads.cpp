@@ -1,6 +1,7 @@
 #include "run/loads.hpp"
 
 #include <ranges>
+#include "graph/loads.hpp"
 
 #include "base/codes.hpp"
 #include "base/error.hpp"
@@ -16,7 +17,7 @@ bool ends_with_a_place(std::string_view path, const python::Borrowed& dll) {
 }
 
 struct Bundled {
-  const Analysis* wheel = nullptr;
+  const Graph* wheel = nullptr;
   const BinaryFile* file = nullptr;
 };
 
@@ -33,7 +34,7 @@ std::vector<Want> wants_of(const Bundled& bundled) {
   const auto& [wheel, file] = bundled;
   if (!file->binary) return {};
   std::vector<Want> wants = wants_of(*wheel->catalog, file->name, file->binary->links);
-  const Graph& graph = wheel->graph;
+  const Graph& graph = *wheel;
   if (!graph.reaches(*file)) return wants;
   for (const Edge& edge : graph.nodes[graph.node_of_file.at(file)].needs) {
     if (edge.link == nullptr) wants.push_back({graph.nodes[edge.to].name, edge.kind});
@@ -42,18 +43,18 @@ std::vector<Want> wants_of(const Bundled& bundled) {
 }
 
 /// The wheel's DLLs that it finds unaided, by name in lower case.
-void add_reachable(const Analysis& wheel, std::map<std::string, Bundled>& reachable) {
-  const Graph& graph = wheel.graph;
-  const LoaderModel& loader = wheel.plan.loader;
+void add_reachable(const Graph& wheel, std::map<std::string, Bundled>& reachable) {
+  const Graph& graph = wheel;
+  const LoaderModel& loader = wheel.loader;
   std::set<NodeId> blocked;
-  for (const Blocked& edge : find_blocked(graph, wheel.plan.decisions, loader)) {
+  for (const Blocked& edge : find_blocked(graph, loader)) {
     if (edge.obstacle.effect == Obstacle::Effect::fails) blocked.insert(edge.edge.to);
   }
-  for (const BinaryFile* file : wheel.inventory.site_binaries) {
+  for (const BinaryFile* file : wheel.project->binaries) {
     const NodeId id = graph.node_of_file.at(file);
     const bool is_linked = !blocked.contains(id) && !graph.nodes[id].needed_by.empty();
-    if (is_linked || loader.preloads(file->name) || wheel.inventory.is_companion ||
-        wheel.layout.is_own_folder(site_folder(file->label))) {
+    if (is_linked || loader.preloads(file->name) || wheel.project->is_companion ||
+        wheel.project->layout.is_own_folder(site_folder(file->path))) {
       reachable.emplace(lower(file->name), Bundled{&wheel, file});
     }
   }
@@ -62,10 +63,10 @@ void add_reachable(const Analysis& wheel, std::map<std::string, Bundled>& reacha
 class Attribution {
  public:
   Attribution(const Testbed& testbed, const Watched& run) : testbed_(testbed), run_(run) {
-    for (const Analysis* wheel : testbed.wheels) {
+    for (const Graph* wheel : testbed.wheels) {
       add_reachable(*wheel, reachable_);
-      for (const BinaryFile* file : wheel->inventory.site_binaries)
-        bundled_[lower(to_text(testbed.prefix.path_of(file->label)))] = {wheel, file};
+      for (const BinaryFile* file : wheel->project->binaries)
+        bundled_[lower(to_text(testbed.prefix.path_of(file->path)))] = {wheel, file};
     }
     for (const Watched::Image& image : run.images) {
       // Wine keeps Windows' DLLs in a folder of its own.
@@ -169,8 +170,8 @@ class Attribution {
     const Arch arch = python.tags.arch().value_or(Arch::x64);
     // With what the run itself has compiled or unpacked, since TEMP is there too.
     if (path_below(testbed_.prefix.root(), file.path)) return Owner::wheel;
-    if (std::ranges::any_of(testbed_.wheels, [&](const Analysis* wheel) {
-          return matches_any(wheel->closure.exclude, file.name);
+    if (std::ranges::any_of(testbed_.wheels, [&](const Graph* wheel) {
+          return matches_any(wheel->project->manifest.excluded, file.name);
         }))
       return Owner::excluded;
     const bool is_in_windows = std::ranges::any_of(
@@ -204,10 +205,11 @@ class Attribution {
     if (testbed_.declared_files.contains(lower(to_text(file.path)))) return true;
     // conda installs such projects with no RECORD, or with their DLLs outside it.
     return testbed_.python.holds(file.path) &&
-           std::ranges::any_of(testbed_.wheels, [&](const Analysis* wheel) {
-             const std::optional<Loan> loan = wheel->projects.loan_of(file.name);
-             return loan &&
-                    (!loan->path || ends_with_a_place(to_text(file.path), {"", *loan->path}));
+           std::ranges::any_of(testbed_.wheels, [&](const Graph* wheel) {
+             const auto borrowed = wheel->loader.borrowed().find(file.name);
+             return wheel->dependencies.owner_of(file.name) != nullptr &&
+                    (borrowed == wheel->loader.borrowed().end() ||
+                     ends_with_a_place(to_text(file.path), borrowed->second));
            });
   }
 
@@ -294,7 +296,7 @@ class Attribution {
           iequals(other.name, file.name))
         file.stands_in_for = to_text(other.path);
     }
-    for (const Analysis* wheel : testbed_.wheels) {
+    for (const Graph* wheel : testbed_.wheels) {
       const auto borrowed = wheel->loader.borrowed().find(file.name);
       const auto is_it = [&](const std::string& path) {
         return ends_with_a_place(path, borrowed->second);

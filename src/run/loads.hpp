@@ -4,13 +4,13 @@
 // proves nothing: it counts only if the wheel loaded it, or links to it and found it loaded.
 #pragma once
 
-#include "plan/plan.hpp"
+#include "graph/graph.hpp"
 #include "run/interpreter.hpp"
 #include "run/temporary_prefix.hpp"
 
 namespace wheelrepair {
 
-using WheelsUnderTest = std::vector<const Analysis*>;
+using WheelsUnderTest = std::vector<const Graph*>;
 
 /// One of Windows' DLLs that no Python needs. The runner loads it from `_ctypes`, so whatever else
 /// is on that stack is a hook.

@@ -102,13 +102,12 @@ Diagnostics judge_machine(const Catalog& catalog, const Needs& needs, const Mach
   return findings;
 }
 
-void check_this_machine(const Analysis& analysis, const SearchSettings& search,
+void check_this_machine(const Graph& graph, const SearchSettings& search,
                         std::chrono::milliseconds time_limit, unsigned jobs, Diagnosis& diagnosis) {
   diagnosis.machine = this_machine();
   MachineSettings settings{.jobs = jobs};
-  if (diagnosis.machine && analysis.inventory.arch == Arch::x64)
-    settings.cpu = diagnosis.machine->cpu;
-  if (diagnosis.machine && !summarise_gpus(analysis, {}).cards.empty()) {
+  if (diagnosis.machine && graph.project->arch == Arch::x64) settings.cpu = diagnosis.machine->cpu;
+  if (diagnosis.machine && !summarise_gpus(graph, {}).cards.empty()) {
     if (!probe_gpus(*diagnosis.machine, time_limit)) {
       diagnosis.findings.push_back({codes::not_checked.as(Severity::warning), "nvcuda.dll",
                                     "the NVIDIA driver crashed or hung when asked for its cards",
@@ -117,13 +116,13 @@ void check_this_machine(const Analysis& analysis, const SearchSettings& search,
     for (const Machine::Card& card : diagnosis.machine->cards)
       add_once(settings.gpus.cards, card.capability);
   }
-  diagnosis.needs = find_needs(analysis, settings);
+  diagnosis.needs = find_needs(graph, settings);
   if (!diagnosis.machine) return;
   // An installed package has got past its paths.
   const std::vector<Path> sites =
-      analysis.inventory.wheel != nullptr ? site_folders({}, search) : std::vector<Path>();
+      graph.project->wheel != nullptr ? site_folders({}, search) : std::vector<Path>();
   append(diagnosis.findings,
-         judge_machine(*analysis.catalog, diagnosis.needs, *diagnosis.machine,
+         judge_machine(*graph.catalog, diagnosis.needs, *diagnosis.machine,
                        sites.empty() ? "" : to_text(absolute_path(sites.front()))));
 }
 

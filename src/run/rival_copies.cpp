@@ -5,10 +5,10 @@
 #include "base/codes.hpp"
 #include "base/paths.hpp"
 #include "check/findings.hpp"
-#include "resolve/cpp_runtime.hpp"
+#include "graph/cpp_runtime.hpp"
 #include "run/doctor.hpp"
+#include "wheel/owners.hpp"
 #include "wheel/record.hpp"
-#include "wheel/site.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -47,8 +47,7 @@ void add_loose(const SearchFolder& folder, Rivals& rivals) {
 
 class RivalJudge {
  public:
-  RivalJudge(const Analysis& analysis, Rivals rivals)
-      : analysis_(analysis), rivals_(std::move(rivals)) {}
+  RivalJudge(const Graph& graph, Rivals rivals) : graph_(graph), rivals_(std::move(rivals)) {}
 
   [[nodiscard]] std::optional<Diagnostic> judge(NodeId id) const {
     const Node& node = graph_.nodes[id];
@@ -82,14 +81,13 @@ class RivalJudge {
         codes::shadowed_dll.as(differs && !is_runtime ? Severity::warning : Severity::note),
         fmt::format("{} has {} copy elsewhere: {}", file->label,
                     differs ? "a different" : "another", abridge(places)),
-        can_be_renamed ? rival_hint(analysis_, *file, advice) : advice);
+        can_be_renamed ? rival_hint(graph_, *file, advice) : advice);
   }
 
  private:
   [[nodiscard]] Path path_of(const BinaryFile& file) const {
-    const Inventory& inventory = analysis_.inventory;
-    return (inventory.wheel != nullptr ? inventory.path : inventory.path.parent_path()) /
-           to_path(file.label);
+    const Project& project = *graph_.project;
+    return (project.wheel ? project.path : project.path.parent_path()) / to_path(file.label);
   }
 
   /// Any OpenMP runtime of the kind that aborts is a rival of any other.
@@ -100,7 +98,7 @@ class RivalJudge {
                                      : rivals_.equal_range(node.name);
          entry != last; ++entry) {
       const std::string& name = entry->first.text();
-      const Family* const family = aborts ? analysis_.family_of(name) : nullptr;
+      const Family* const family = aborts ? graph_.family_of(name) : nullptr;
       const bool is_rival =
           iequals(name, node.name) || (family != nullptr && family->openmp == node.family->openmp &&
                                        matches(family->dlls.front(), unmangled(name)));
@@ -114,7 +112,7 @@ class RivalJudge {
   [[nodiscard]] std::optional<std::string> harm_of(NodeId id, const Rival& rival) const {
     const Node& node = graph_.nodes[id];
     const BinaryFile copy = BinaryFile::on_this_machine(rival.path);
-    if (!copy.runs_on(analysis_.inventory.arch)) return std::nullopt;
+    if (!copy.runs_on(graph_.project->arch)) return std::nullopt;
     for (const NodeId from : node.needed_by) {
       const Node& importer = graph_.nodes[from];
       // A runtime's parts come with the copy that is loaded.
@@ -144,7 +142,7 @@ class RivalJudge {
             ? fmt::format("import this package before {0}, or upgrade {0}", rival.owner)
             : "import this package first, or remove that copy";
     if (node.file() != nullptr && !is_cpp_runtime(node))
-      hint = rival_hint(analysis_, *node.file(), hint);
+      hint = rival_hint(graph_, *node.file(), hint);
     if (is_cpp_runtime(node)) hint += "; or repair the wheel with `--mangle`";
     return about_file(
         graph_, id, codes::shadowed_dll,
@@ -163,55 +161,50 @@ class RivalJudge {
         "build); if a repair added this one, `--exclude` leaves it out");
   }
 
-  const Analysis& analysis_;
-  const Graph& graph_ = analysis_.graph;
+  const Graph& graph_;
   Rivals rivals_;
 };
 
 }  // namespace
 
-std::string rival_hint(const Analysis& analysis, const BinaryFile& file, std::string_view advice) {
-  const Family* const family = analysis.family_of(file.name);
+std::string rival_hint(const Graph& graph, const BinaryFile& file, std::string_view advice) {
+  const Family* const family = graph.family_of(file.name);
   const bool keeps_name =
       (family != nullptr && (family->role != Role::library || family->never_edit ||
                              !family->keep_name.empty() || !family->openmp.empty())) ||
-      (file.binary &&
-       matches_any(analysis.catalog->never_edit_companies, file.binary->info.company));
+      (file.binary && matches_any(graph.catalog->never_edit_companies, file.binary->info.company));
   if (keeps_name || unmangled(file.name) != file.name) return std::string(advice);
   return fmt::format("{}; or repair the wheel with `--mangle-existing {}`", advice, file.name);
 }
 
-void check_rival_copies(const Analysis& analysis, const SearchSettings& search,
-                        Diagnostics& findings) {
-  const Inventory& inventory = analysis.inventory;
-  const Path site = inventory.wheel != nullptr ? Path() : inventory.path.parent_path();
-  std::vector<SearchFolder> folders = find_rival_locations(*analysis.catalog, search, site).folders;
+void check_rival_copies(const Graph& graph, const SearchSettings& search, Diagnostics& findings) {
+  const Project& project = *graph.project;
+  const Path site = project.wheel ? Path() : project.path.parent_path();
+  std::vector<SearchFolder> folders = find_rival_locations(*graph.catalog, search, site).folders;
   std::erase_if(folders, [&](const SearchFolder& folder) {
-    return std::ranges::any_of(inventory.site_binaries, [&](const BinaryFile* file) {
+    return std::ranges::any_of(project.binaries, [&](const BinaryFile* file) {
       return !site.empty() && folder.find(file->name) &&
-             is_same_file(folder.path, site / to_path(folder_of(file->label)));
+             is_same_file(folder.path, site / to_path(folder_of(file->path)));
     });
   });
   Rivals rivals;
-  for (const Path& other : site_folders(site, search))
-    add_recorded(other, canonical_name(inventory.distribution), rivals);
+  for (const Path& other : site_folders(site, search)) add_recorded(other, project.name, rivals);
   for (const SearchFolder& folder : folders) add_loose(folder, rivals);
 
-  const RivalJudge judge(analysis, std::move(rivals));
-  const Graph& graph = analysis.graph;
+  const RivalJudge judge(graph, std::move(rivals));
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     const bool is_absent =
         id < graph.reached_count &&
-        (node.is(NotFound::required) || node.is(Supplier::user) || node.loan() != nullptr);
+        (node.is(NotFound::required) || node.is(Supplier::user) || node.is(Supplier::project));
     const bool is_bundled =
-        node.is_a(BinaryFile::Kind::library) && node.file()->runs_on(inventory.arch);
+        node.is_a(BinaryFile::Kind::library) && node.file()->runs_on(project.arch);
     if (auto finding = is_absent || is_bundled ? judge.judge(id) : std::nullopt)
       findings.push_back(std::move(*finding));
   }
   for (const SearchFolder& folder : folders) {
     for (const Release& release : folder.releases) {
-      const auto own = release_in(analysis.graph.built_with, release.toolkit);
+      const auto own = release_in(graph.built_with, release.toolkit);
       if (!own || release.agrees_with(*own)) continue;
       findings.push_back(
           {codes::other_cuda, to_text(folder.path),

@@ -63,10 +63,10 @@ std::string clean_search_path(const Testbed& testbed, std::vector<Path> folders)
 }
 
 /// The Requires-Dist values, and the projects to which DLLs are left without one.
-std::vector<Requirement> requirements_of(const Analysis& wheel) {
-  std::vector<Requirement> requirements = wheel.inventory.requirements;
-  for (const Project& project : wheel.projects) {
-    if (wheel.graph.borrows_from(project)) requirements.push_back({.name = project.name});
+std::vector<Requirement> requirements_of(const Graph& wheel) {
+  std::vector<Requirement> requirements = wheel.project->requirements;
+  for (const Dependency* other : wheel.dependencies.all()) {
+    if (!wheel.dlls_of(*other).empty()) requirements.push_back({.name = other->name});
   }
   return requirements;
 }
@@ -74,9 +74,9 @@ std::vector<Requirement> requirements_of(const Analysis& wheel) {
 /// Whether sys.prefix should be the temporary one. Code finds `.data/data` through it, but that of
 /// the wheels and that of their dependencies are in two places here.
 bool takes_over_prefix(const Testbed& testbed) {
-  const auto has_data = [](const Analysis* wheel) {
-    return std::ranges::any_of(wheel->inventory.members, [](const Member& member) {
-      return !site_path(member.name) && matches("*.data/data/*", member.name);
+  const auto has_data = [](const Graph* wheel) {
+    return std::ranges::any_of(wheel->project->members, [](const auto& member) {
+      return !site_path(member.first) && matches("*.data/data/*", member.first);
     });
   };
   const auto is_in_prefix = [](const std::string& file) {
@@ -87,10 +87,10 @@ bool takes_over_prefix(const Testbed& testbed) {
 }
 
 /// The files, from site-packages on, of the outermost packages and of the extension modules.
-void add_importable(const Inventory& wheel, Strings& files, Diagnostics& findings) {
+void add_importable(const Project& wheel, Strings& files, Diagnostics& findings) {
   std::set<std::string_view> packages;
-  for (const Member& member : wheel.members) {
-    const std::string_view path = site_path(member.name).value_or("");
+  for (const Member* member : wheel.members_in_order()) {
+    const std::string_view path = site_path(member->path).value_or("");
     if (matches_any({"__init__.py", "__init__.pyc"}, name_of(path)) && !folder_of(path).empty()) {
       packages.insert(folder_of(path));
     } else if (folder_of(path).empty() && path.ends_with(".py")) {
@@ -103,8 +103,8 @@ void add_importable(const Inventory& wheel, Strings& files, Diagnostics& finding
     if (above.empty()) files.push_back(in_folder(package, "__init__.py"));
   }
   Strings untried;
-  for (const BinaryFile* file : wheel.site_binaries) {
-    const auto path = site_path(file->label);
+  for (const BinaryFile* file : wheel.binaries) {
+    const auto path = site_path(file->path);
     if (file->kind != BinaryFile::Kind::module || !path) continue;
     std::string name = file->name.substr(0, file->name.find('.'));
     if (name == "__init__") name = name_of(folder_of(*path));
@@ -124,21 +124,20 @@ void add_work(const Testbed& testbed, const TrialSettings& settings, nlohmann::j
   Strings imports;
   Strings scripts;
   Strings optional;
-  for (const Analysis* wheel : testbed.wheels) {
-    for (const std::vector<NodeId>& list : wheel->graph.alternatives) {
-      for (const NodeId id : list)
-        optional.emplace_back(installed_path(wheel->graph.nodes[id].label()));
+  for (const Graph* wheel : testbed.wheels) {
+    for (const NodeIds& list : wheel->alternatives) {
+      for (const NodeId id : list) optional.emplace_back(installed_path(wheel->nodes[id].label()));
     }
   }
-  for (const Analysis* wheel : settings.script ? WheelsUnderTest() : testbed.wheels) {
-    add_importable(wheel->inventory, imports, findings);
+  for (const Graph* wheel : settings.script ? WheelsUnderTest() : testbed.wheels) {
+    add_importable(*wheel->project, imports, findings);
     const auto& all = testbed.catalog().runs.scripts;
     const auto script = std::ranges::find_if(all, [&](const RunFacts::Script& candidate) {
-      return wheel->inventory.find(candidate.for_file).has_value();
+      return wheel->project->find(candidate.for_file) != nullptr;
     });
     if (script == all.end()) continue;
     const std::string name = fmt::format("{}/{}/check_{}.py", kTrialFolder, scripts.size(),
-                                         wheel->inventory.distribution);
+                                         wheel->project->distribution);
     scripts.push_back(to_text(testbed.prefix.write(name, script->code)));
   }
   if (settings.script) scripts = {to_text(absolute_path(*settings.script))};
@@ -155,7 +154,7 @@ void add_work(const Testbed& testbed, const TrialSettings& settings, nlohmann::j
 /// The compute capabilities of the first wheel that has GPU code, such as "5.0 6.1".
 std::string served_cards(const WheelsUnderTest& wheels) {
   Strings cards;
-  for (const Analysis* wheel : wheels) {
+  for (const Graph* wheel : wheels) {
     for (const ServedCard& card : summarise_gpus(*wheel, {}).cards) {
       if (card.is_of_interest && card.support >= GpuSupport::ptx)
         cards.push_back(card.capability.text());
@@ -231,8 +230,8 @@ void list_never_loaded(const Testbed& testbed, Trial& trial, Diagnostics& notes)
   std::set<std::string> loaded;
   for (const LoadedFile& file : trial.files) loaded.insert(file.member);
   loaded.erase("");
-  for (const Analysis* wheel : testbed.wheels) {
-    for (const BinaryFile* file : wheel->inventory.site_binaries) {
+  for (const Graph* wheel : testbed.wheels) {
+    for (const BinaryFile* file : wheel->project->binaries) {
       if (file->kind != BinaryFile::Kind::program && !loaded.contains(file->label))
         trial.never_loaded.push_back(file->label);
     }
@@ -260,19 +259,19 @@ Trial run_trial(const WheelsUnderTest& wheels, const TrialSettings& settings,
                 const Workers& workers) {
   if (settings.script && (!file_info(*settings.script) || is_folder(*settings.script)))
     fail("`--script {}` is no file", to_text(*settings.script));
-  std::vector<const Inventory*> inventories;
+  std::vector<const Project*> installed;
   Strings projects;
   std::vector<Requirement> requirements;
-  for (const Analysis* wheel : wheels) {
-    inventories.push_back(&wheel->inventory);
-    projects.push_back(canonical_name(wheel->inventory.distribution));
+  for (const Graph* wheel : wheels) {
+    installed.push_back(wheel->project.get());
+    projects.push_back(wheel->project->name);
     append(requirements, requirements_of(*wheel));
   }
   const Environment clean = clean_environment(*wheels.front()->catalog, environment, extra);
-  Trial trial{find_interpreter(settings.python, inventories, environment, clean)};
+  Trial trial{find_interpreter(settings.python, installed, environment, clean)};
 
   const TemporaryPrefix prefix;
-  for (const Inventory* wheel : inventories)
+  for (const Project* wheel : installed)
     about(file_name(wheel->path), [&] { prefix.install(*wheel, workers); });
   const Testbed testbed{wheels, prefix, trial.python,
                         files_of_requirements(trial.python, requirements, projects)};

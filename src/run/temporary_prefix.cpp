@@ -38,6 +38,22 @@ void remove_abandoned_prefixes(const Path& parent) {
   }
 }
 
+void unpack(const Member& member, const File& file) {
+  std::uint64_t end = 0;
+  const Sink append_to_file = [&](std::string_view bytes) {
+    file.write_at(std::exchange(end, end + bytes.size()), bytes);
+  };
+  const BinaryFile* const binary = member.as_binary();
+  if (const Stored* const stored = member.as_stored()) {
+    stored->container->read_through(stored->index, [](Source&) {}, append_to_file);
+  } else if (binary != nullptr && binary->edit) {
+    pe::write_patched(*member.open_content(), binary->edit->patch,
+                      [&](std::uint64_t at, std::string_view bytes) { file.write_at(at, bytes); });
+  } else {
+    member.open_content()->stream(append_to_file);
+  }
+}
+
 }  // namespace
 
 TemporaryPrefix::TemporaryPrefix() {
@@ -80,38 +96,28 @@ Path TemporaryPrefix::path_of(std::string_view member) const {
   return root_ / (parts[1] == "scripts" ? "Scripts" : "Include") / rest;
 }
 
-void TemporaryPrefix::install(const Inventory& wheel, const Workers& workers) const {
+void TemporaryPrefix::install(const Project& wheel, const Workers& workers) const {
   // Of members that share a place, in one wheel or in several, the last wins, as with pip.
   const bool follows_another = !list_folder(site()).empty();
-  std::map<std::string, std::size_t> places;
+  std::map<std::string, const Member*> places;
   std::set<Path> folders;
-  for (std::size_t i = 0; i < wheel.members.size(); ++i) {
-    const Path path = path_of(wheel.members[i].name);
-    places[lower(to_text(path))] = i;
+  for (const Member* member : wheel.members_in_order()) {
+    const Path path = path_of(member->path);
+    places[lower(to_text(path))] = member;
     if (folders.insert(path.parent_path()).second) make_folders(path.parent_path());
   }
-  std::vector<std::size_t> members;
+  std::vector<const Member*> members;
   std::vector<std::uint64_t> sizes;
-  for (const auto& [place, member] : places) {
-    members.push_back(member);
-    sizes.push_back(wheel.members[member].size);
-  }
+  for (const auto& [place, member] : places) sizes.push_back(members.emplace_back(member)->size);
   Progress progress(workers, "Unpacking",
                     std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
   for_each_largest_first(sizes, workers.jobs, [&](std::size_t i) {
-    const std::string& name = wheel.members[members[i]].name;
-    about(name, [&] {
-      if (follows_another) try_remove(path_of(name));
-      const File file(path_of(name), File::Mode::create);
-      std::uint64_t offset = 0;
-      wheel.container->read_through(
-          members[i], [](Source&) {},
-          [&](std::string_view bytes) {
-            file.write_at(offset, bytes);
-            offset += bytes.size();
-            progress.advance(bytes.size());
-          });
+    const Member& member = *members[i];
+    about(member.path, [&] {
+      if (follows_another) try_remove(path_of(member.path));
+      unpack(member, File(path_of(member.path), File::Mode::create));
     });
+    progress.advance(member.size);
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "wheel/inventory.hpp"
+#include "base/progress.hpp"
+#include "site/project.hpp"
 
 namespace wheelrepair {
 
@@ -18,7 +19,7 @@ class TemporaryPrefix {
   [[nodiscard]] Path path_of(std::string_view member) const;
 
   /// Puts each member where pip would. It makes no launchers for entry points.
-  void install(const Inventory& wheel, const Workers& workers) const;
+  void install(const Project& wheel, const Workers& workers) const;
   /// `name` is relative to the root. Returns the file's path.
   Path write(std::string_view name, Source& bytes) const;
   Path write(std::string_view name, std::string_view text) const;

@@ -36,7 +36,7 @@ std::string true_name(const Path& folder) {
   return file_name(folder);
 }
 
-std::optional<std::string> sole_owner(const Site& site, const std::string& folder) {
+std::optional<std::string> sole_owner(const Owners& site, const std::string& folder) {
   Strings owners = site.owners_of_folder(folder);
   if (owners.size() > 1) {
     // Only those with binaries there can be meant.
@@ -55,7 +55,7 @@ std::optional<std::string> sole_owner(const Site& site, const std::string& folde
                           to_text(site.folder() / to_path(owners.front()))));
 }
 
-std::shared_ptr<const InstalledProject> make_project(Site site, const Path& top,
+std::shared_ptr<const InstalledProject> make_project(Owners site, const Path& top,
                                                      const std::optional<std::string>& owner) {
   const std::string name = true_name(top);
   return std::make_shared<const InstalledProject>(InstalledProject{
@@ -73,7 +73,7 @@ std::shared_ptr<const InstalledProject> InstalledProject::find(const Path& folde
   std::string relative;
   for (Path top = package; top.has_relative_path(); top = top.parent_path()) {
     relative = in_folder(file_name(top), relative);
-    Site site(top.parent_path());
+    Owners site(top.parent_path());
     for (std::string_view part = relative; !part.empty(); part = folder_of(part)) {
       if (const auto owner = sole_owner(site, std::string(part)))
         return make_project(std::move(site), top, owner);
@@ -84,7 +84,7 @@ std::shared_ptr<const InstalledProject> InstalledProject::find(const Path& folde
   while (package.has_relative_path() && holds(package.parent_path(), "__init__.py")) {
     package = package.parent_path();
   }
-  return make_project(Site(package.parent_path()), package, std::nullopt);
+  return make_project(Owners(package.parent_path()), package, std::nullopt);
 }
 
 bool InstalledProject::shares_folder(std::string_view path) const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/system.hpp"
-#include "wheel/site.hpp"
+#include "wheel/owners.hpp"
 
 namespace wheelrepair {
 
@@ -16,7 +16,7 @@ constexpr std::string_view kStagingFolder = ".wheelrepair-staging";
 
 /// An installed project, or a package in a source tree.
 struct InstalledProject {
-  Site site;
+  Owners site;
   std::string top;        ///< The folder of the site that is, or holds, the one named.
   std::string dist_info;  ///< Empty if it has no RECORD.
   std::string name;       ///< Canonical.

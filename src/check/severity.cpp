@@ -1,0 +1,27 @@
+#include "check/severity.hpp"
+
+#include "base/codes.hpp"
+
+namespace wheelrepair {
+
+Code unless_presumed(bool is_presumed, Code code) {
+  return is_presumed ? code.as(std::min(code.severity, Severity::warning)) : code;
+}
+
+Code unless_presumed(const Graph& graph, NodeId id, Code code) {
+  return unless_presumed(graph.nodes[id].is_presumed && !graph.nothing_loads, code);
+}
+
+void weigh_for_repair(const Project& project, Diagnostics& findings) {
+  // What is wrong within a wheel that is only passed on is for `check` to say.
+  std::erase_if(findings, [&](const Diagnostic& finding) {
+    return project.standing == Project::Standing::passed_on &&
+           !finding.code.is(codes::unmet_requirement) && !finding.code.is(codes::shadowed_dll);
+  });
+  for (Diagnostic& finding : findings) {
+    if (finding.code.is_beyond_repair)
+      finding.code = finding.code.as(std::min(finding.severity(), Severity::warning));
+  }
+}
+
+}  // namespace wheelrepair
