@@ -25,18 +25,19 @@ class Job:
     name: str
     wheels: list[Path]  # For five Pythons; the first is the single job.
     machine: Mapping[str, Path]
+    max_size: str = ""  # A limit that splits it.
 
 
 def torch_without_mkl() -> Job:
     pins = [for_python(real_torch.TORCH_WITHOUT_MKL, minor) for minor in (11, 8, 9, 10, 12)]
     folder = cached("bench-mkl", real_torch.mkl_machine)
     machine = {"VIRTUAL_ENV": folder / "venv", "VCToolsRedistDir": folder / "Redist"}
-    return Job("torch 2.3.0", [published(pin) for pin in pins], machine)
+    return Job("torch 2.3.0", [published(pin) for pin in pins], machine, "250MB")
 
 
 def seed() -> Job:
     wheels = [real_torch.seed(real_torch.KEPLER, minor) for minor in (11, 9, 10, 12, 13)]
-    return Job("The CUDA build", wheels, real_torch.seed_machine(real_torch.KEPLER))
+    return Job("The CUDA build", wheels, real_torch.seed_machine(real_torch.KEPLER), "1GB")
 
 
 def on_linux(job: Job, runs: int, *arguments: str | Path) -> Command:
@@ -66,11 +67,14 @@ def compare(job: Job, runs: int) -> None:
     (result,) = json.loads(measure(on_linux(job, 1, *repair)).stdout)["results"]
     repaired = Path(shutil.move(result["output"], WORK / job.wheels[0].name))
     added = [Path(dll["source"]) for dll in result["added"]]
+    split = ["--max-size", job.max_size]
     rows = measure_in_turns(
         {
             THEIRS: delvewheel(job, runs, added),
             OURS: on_linux(job, runs, *repair),
             FIVE: on_linux(job, runs, *repair, *job.wheels[1:]),
+            f"`--max-size {job.max_size}`": on_linux(job, runs, *repair, *split),
+            f"{FIVE}, split": on_linux(job, runs, *repair, *job.wheels[1:], *split),
             "`--mangle`": on_linux(job, runs, *repair, "--mangle"),
             "`--compression-level 1`": on_linux(job, runs, *repair, "--compression-level", "1"),
             "the executable, under Wine": under_wine(job, runs, *repair),
@@ -81,7 +85,7 @@ def compare(job: Job, runs: int) -> None:
     print_header(title, "Time", "CPU", "Peak", "Speed", "Output")
     for label, row in rows.items():
         # delvewheel keeps nothing from one wheel to the next.
-        speed = rows[THEIRS].seconds * (len(job.wheels) if label == FIVE else 1) / row.seconds
+        speed = rows[THEIRS].seconds * (len(job.wheels) if FIVE in label else 1) / row.seconds
         print_row(label, *costs(row), f"{speed:.1f}×", f"{row.output_bytes / MB:,.1f} MB")
     for label, command in {
         "`show`": on_linux(job, runs, "show", job.wheels[0]),
