@@ -21,6 +21,11 @@ NOT_DRAWN = {
     "they change the promise": ["--force", "--catalog"],
     "it stands for the others": ["--config"],
 }
+# These tell of what a repair did or was asked to do, which its output does not show.
+ABOUT_THE_REPAIR = {
+    "dlls-duplicated", "dropped-but-needed", "namespace-package", "option-ignored", "option-unused",
+    "shared-runtime", "stale-import-library", "unknown-namespace",
+}  # fmt: skip
 INTERNAL_TEXT = r"json\.exception|bad[_ ](optional|variant|function)|::at\b|basic_string|std::"
 
 
@@ -51,9 +56,9 @@ def flat(options):
 
 def assert_show_predicts(native, case, repaired):
     _, shown = results_of(native, "show", *case.wheels, *case.search, *flat(case.options))
-    # `repair` stops at the first wheel that it refuses.
-    assert problems(shown) >= problems(repaired)
-    assert problems(shown) == problems(repaired) or not all(r["ok"] for r in repaired.values())
+    assert problems(shown) == problems(repaired) or any(
+        "output" not in r for r in repaired.values()
+    )
     for name, result in repaired.items():
         if "output" not in result:
             assert shown[name]["error"] == result["error"]
@@ -62,6 +67,29 @@ def assert_show_predicts(native, case, repaired):
             assert planned == {dll["name"] for dll in result["added"]}
             split = [part["name"] for part in shown[name].get("split", [])][:-1]
             assert split == [path.rpartition("/")[2] for path in result["companions"]]
+
+
+def assert_check_agrees(native, outputs, case, options, repaired):
+    facts = flat(option for option in options if option[0] in OF_CHECK)
+    _, checked = results_of(native, "check", *outputs, *case.beside, *facts)
+    assert problems(checked) <= problems(repaired)
+    assert {code for _, code in problems(repaired) - problems(checked)} <= ABOUT_THE_REPAIR
+
+
+def repair_with_other_options(native, outputs, case):
+    """Its outputs, or the same if it is refused."""
+    options = [*case.search, *flat(case.later_options)]
+    print("and then", *options)
+    status, repaired = results_of(native, "repair", *outputs, *case.beside, *options, "-w", "later")
+    if status != 0:
+        assert not list(native.folder.glob("later/*"))
+        return outputs
+    later = sorted((native.folder / "later").iterdir())
+    for wheel in later:
+        read_sound_wheel(wheel)
+    case.beside = []  # They are among the outputs now.
+    assert_check_agrees(native, later, case, case.later_options, repaired)
+    return later
 
 
 def repair_combination(native, tmp_path, seed):
@@ -82,15 +110,14 @@ def repair_combination(native, tmp_path, seed):
     native(*flat(case.options[::-1]), *case.search, *case.wheels[::-1], "-j", "3", "-w", "other")
     assert read_tree(tmp_path / "other") == written
 
-    facts = flat(option for option in case.options if option[0] in OF_CHECK)
-    _, checked = results_of(native, "check", *outputs, *case.beside, *facts)
-    assert problems(checked) <= problems(repaired)
+    assert_check_agrees(native, outputs, case, case.options, repaired)
     # A `--drop` that matched nothing would now name a DLL that the repair added.
     unused = {f["subject"] for result in repaired.values() for f in result["findings"]}
     used = flat(o for o in case.options if o[0] != "--drop" or " ".join(o) not in unused)
     native(*outputs, *case.search, *used, "-w", "again")
     assert read_tree(tmp_path / "again") == written
 
+    outputs = repair_with_other_options(native, outputs, case)
     done = uv_install(tmp_path / "site", *outputs, *case.beside)
     assert done.returncode == 0, done.stderr
     return case, repaired, tmp_path / "site"

@@ -48,7 +48,7 @@ def test_an_installed_package_gets_what_its_wheel_would(tool, tmp_path):
     site = install(tmp_path / "site", wheel)
     tool(site / "pkg", "--add-path", libs)
     members = tool.repair(wheel, "--add-path", libs).members
-    del members["pkg-1.0.dist-info/RECORD"]
+    del members["pkg-1.0.dist-info/RECORD"], members["pkg-1.0.dist-info/WHEELREPAIR"]
     assert members.items() <= read_tree(site).items()
     assert output_of(run_installed(VALUE, site)) == "111"
     assert tool.check(site / "pkg", "--strict").problems == []
@@ -84,10 +84,13 @@ def test_a_subfolder_stands_for_its_package(tool, tmp_path):
         tmp_path / "tree", {"torch/__init__.py": b""} | inside("torch/lib", Dll("a.dll", ["b.dll"]))
     )
     assert tool.check(tree / "torch/lib", status=1).subjects("missing-dll") == ["b.dll"]
-    repaired = tool(
-        "--json", tree / "torch/lib", "--add-path", place(tmp_path / "libs", "b.dll"), "-w", "out"
-    )
-    assert (repaired.added, repaired.problems) == ({"b.dll": "torch/lib/b.dll"}, ["option-ignored"])
+    options = ["--json", tree / "torch/lib", "--add-path", place(tmp_path / "libs", "b.dll")]
+    before = read_tree(tree)
+    for folder in ("out", "wheelhouse"):
+        assert "repaired in place" in tool(*options, "-w", folder, status=1).err
+    assert read_tree(tree) == before
+    repaired = tool(*options)
+    assert (repaired.added, repaired.problems) == ({"b.dll": "torch/lib/b.dll"}, [])
 
 
 @pytest.mark.wine

@@ -53,8 +53,11 @@ def test_running_again_finishes_it(native, calls):
         case.reset()
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-@KILLED
+@pytest.mark.parametrize(
+    ("killed", "layout"),
+    [("this build", layout) for layout in LAYOUTS]
+    + [(r, path.name) for r in RELEASES for path in sorted(samples(r).glob("journals/*"))],
+)
 def test_every_layout_is_finished_after_a_kill_at_every_rename(native, killed, layout):
     case = case_of(native, killed, layout)
     for _ in case.killed_at_each_rename():

@@ -29,14 +29,17 @@ def test_a_pattern_that_matches_nothing(tool):
     assert "*.whl: no file matches" in tool("dist/*.whl", status=1).err
 
 
-def test_the_first_failure_stops_the_run_and_nothing_leaks_between_wheels(tool, tmp_path):
+def test_one_failure_stops_all_and_nothing_leaks_between_wheels(tool, tmp_path):
     wheels = [
         package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), Dll("a.dll"), name="first"),
         package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), name="second"),
         package_wheel(tmp_path, name="third"),
     ]
-    tool("repair", *wheels, "--wheel-dir=out/deep", status=1)
-    assert outputs(tmp_path / "out/deep") == ["first"]
+    refused = tool("repair", *wheels, "--wheel-dir=out/deep", status=1)
+    assert f"{wheels[2].name} was not written, since {wheels[1].name} could" in refused.err
+    assert not (tmp_path / "out").exists()
+    tool("repair", wheels[0], wheels[2], "--wheel-dir=out/deep")
+    assert outputs(tmp_path / "out/deep") == ["first", "third"]
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,8 @@ def test_another_tools_mistake_is_not_ours(native, tmp_path):
 def test_an_output_remembers_what_it_excludes(native, tmp_path):
     wheel, libs = simple_case(tmp_path)
     done = native.repair(wheel, "--add-path", libs, "--exclude", "B*")
-    assert done.members["pkg-1.0.dist-info/WHEELREPAIR"] == b"Format: 1\nExcluded-DLL: b*\n"
+    manifest = done.members["pkg-1.0.dist-info/WHEELREPAIR"]
+    assert manifest.startswith(b"Format: 2\nExcluded-DLL: b*\nFile: ")
     assert native.check(done.wheel, "--strict").subjects("excluded-dll") == ["b.dll"]
     assert "do not hold: `b.dll`" in native("show", "--markdown", done.wheel).out
     assert not native.repair(done.wheel, "--add-path", libs, "--exclude", "B*", into="again").json[

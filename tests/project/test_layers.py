@@ -21,6 +21,11 @@ def test_a_folder_includes_only_from_those_above_it():
         assert set(re.findall(r'#include "(\w+)/', text)) <= allowed, path
 
 
+def test_the_judge_knows_no_search_and_no_plan():
+    """With the test above, neither does anything that it includes."""
+    assert LAYERS.index("check") < min(map(LAYERS.index, ("locate", "resolve", "plan", "api")))
+
+
 def test_options_stop_at_the_api():
     assert folders_that_use(r"\bOptions\b") == {"api", "cli"}
 
@@ -37,18 +42,18 @@ def test_only_apply_and_run_write_and_only_run_starts_a_process():
 
 def test_deciding_names_no_vendor():
     """In a name or a string alike. A hint's example and a data file's name decide nothing."""
-    deciding = {"catalog", "locate", "loader", "resolve", "plan", "apply", "wheel", "python"}
+    deciding = set(LAYERS[LAYERS.index("python") : LAYERS.index("apply") + 1])
+    deciding -= {"gpu", "check", "prebuild"}
     vendor = r"(?i)[^\s\"`]*(?:cuda|cudnn|cublas|mkl|nvidia|intel|oneapi|rocm|torch)[^\s\"`]*"
     named = {
         (path.name, word)
         for path, text in SOURCES.items()
-        for word in re.findall(vendor, re.sub(r"//.*", "", text))
+        for word in re.findall(vendor, re.sub(r"//.*|codes::\w+", "", text))
         if path.parent.name in deciding
     }
     assert named == {
         ("load.cpp", "cuda"),
         ("load.cpp", "nvidia_projects"),
-        ("layout.cpp", "torch/lib"),
         ("installed_project.cpp", "(site-packages/torch)"),
         ("metadata.cpp", "torch-2.7.1-cp311-cp311-win_amd64.whl"),
     }

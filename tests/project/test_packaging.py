@@ -15,7 +15,7 @@ from fixtures.real_torch import COMPUTES, RESULT, TORCH_WITHOUT_MKL, mkl_machine
 from fixtures.torch_wheel import make_build_machine, make_torch_wheel
 from fixtures.wine import run_in_wine
 from support.judges import read_sound_wheel
-from support.making import UNPACKED, simple_case
+from support.making import UNPACKED, package_wheel, simple_case
 from support.program import Program
 from support.python import (
     MATMUL,
@@ -49,6 +49,11 @@ int main(int, char** argv) {
   std::cout << wheelrepair::check(argv[1], options).at(0).code << ' ';
   const wheelrepair::RepairResult result = wheelrepair::repair(argv[1], options);
   std::cout << result.added.size() << ' ' << wheelrepair::check(*result.output, options).size();
+  try {
+    wheelrepair::repair_set({argv[1], argv[3]}, options);
+  } catch (const wheelrepair::Error& error) {
+    std::cout << ' ' << error.what();
+  }
 }
 """,
 }
@@ -195,7 +200,12 @@ def test_cmake_install_gives_the_program_and_a_package(native, tmp_path):
     source = write_files(tmp_path / "consumer", CONSUMER)
     run("cmake", "-S", source, "-B", source, f"-DCMAKE_PREFIX_PATH={prefix};{CACHE / 'env'}")
     run("cmake", "--build", source)
-    assert run(source / "consumer", *simple_case(tmp_path), cwd=tmp_path) == "missing-dll 2 0"
+    wheel, libs = simple_case(tmp_path)
+    namesake = package_wheel(tmp_path / "other")
+    said = run(source / "consumer", wheel, libs, namesake, cwd=tmp_path)
+    assert said.startswith("missing-dll 2 0 ")
+    assert said.endswith("would be written to one file")
+    assert "pkg/m.pyd" in read_sound_wheel(tmp_path / "wheelhouse" / wheel.name)
 
 
 def test_with_no_conda_it_says_in_two_lines_what_to_install(tmp_path):

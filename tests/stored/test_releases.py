@@ -145,8 +145,9 @@ def test_its_exit_codes_and_json(native, tmp_path, sample):
 @pytest.mark.packaging
 @EACH_RELEASE
 def test_a_program_written_against_its_header(native, tmp_path, release):
-    """It names every field, in the old order and with the old type."""
+    """It names every field, in the old order and with the old type, but those that the changelog drops."""
     old = (samples(release) / "wheelrepair.hpp").read_text()
+    old = re.sub(r".* (cuda_root|oneapi_root|conda_prefix);.*\n", "", old)
     lines = ["#include <wheelrepair/wheelrepair.hpp>", "using namespace wheelrepair;"]
     for struct, body in re.findall(r"^struct (\w+) \{(.*?)^\};", old, re.MULTILINE | re.DOTALL):
         fields = re.findall(r"^  ((?:[\w:<>]|, )+) (\w+)[ ;]", body, re.MULTILINE)

@@ -109,6 +109,7 @@ class Combination:
     beside: list[Path]  # Installed with the outputs, and not given to the command.
     search: list
     options: list[list[str]]
+    later_options: list[list[str]]  # For a repair of the outputs.
     code: str
     prints: str
     program_exits_with: int
@@ -170,4 +171,7 @@ def draw(folder, seed):
         search += ["--include", "plug.dll"]
     code = f"{PROLOGUE}print({', '.join(expressions)})"
     prints = " ".join(map(str, values))
-    return Combination(wheels, beside, search, options, code, prints, dlls.values["t.exe"])
+    later = draw_options(chance, top, loads_lib)
+    if ["--require", RUNTIME_PROJECT] not in options:  # Its wheel is not there to be installed.
+        later = [option for option in later if option[0] != "--require"]
+    return Combination(wheels, beside, search, options, later, code, prints, dlls.values["t.exe"])

@@ -15,12 +15,14 @@ from support.python import unpack
 
 MODULE = Dll("m.pyd", ["a.dll"])
 PLAIN = {"pkg/__init__.py": b"version = 1\n"} | inside("pkg", MODULE)
+REBUILT = "source tree, whose DLL was built again"  # Its journal removes files.
 # Its files, whether it has a RECORD, the folder to name, and options.
 LAYOUTS = {
     "plain": (PLAIN, True, "pkg", []),
     "holds setup.py": (PLAIN | {"pkg/setup.py": b""}, True, "pkg", []),
     "source tree": (PLAIN | {"pkg/setup.py": b""}, False, "pkg", []),
     "source tree, -L": (PLAIN, False, "pkg", ["-L", "_libs"]),
+    REBUILT: (PLAIN, False, "pkg", []),
     "namespace": (
         {f"ns/{n}": d for n, d in PLAIN.items()},
         True,
@@ -35,7 +37,7 @@ class Case:
     def __init__(self, program, layout="plain"):
         self.files, has_record, folder, options = LAYOUTS[layout]
         self.wheel = make_wheel(program.folder, self.files) if has_record else None
-        self.program, self.site = program, program.folder / "site"
+        self.program, self.site, self.layout = program, program.folder / "site", layout
         self.arguments = [self.site / folder, "--add-path", self.make_libs(), *options]
         self.before = self.reset()
         program(*self.arguments)
@@ -47,9 +49,11 @@ class Case:
 
     def reset(self):
         shutil.rmtree(self.site, ignore_errors=True)
-        return read_tree(
-            unpack(self.site, self.wheel) if self.wheel else write_files(self.site, self.files)
-        )
+        unpack(self.site, self.wheel) if self.wheel else write_files(self.site, self.files)
+        if self.layout == REBUILT:
+            older = place(self.program.folder / "older", Dll("a.dll", value=5))
+            self.program(self.site / "pkg", "--add-path", older)
+        return read_tree(self.site)
 
     def killed_at_each_rename(self):
         for count in itertools.count(1):

@@ -16,8 +16,9 @@ BinaryFile make_dll(const Strings& exports = {}, const std::string& version = ""
   for (const std::string& name : exports)
     binary.exports.name_hashes.push_back(std::hash<std::string_view>()(name));
   std::ranges::sort(binary.exports.name_hashes);
-  return {
-      .name = "a.dll", .label = "pkg/a.dll", .binary = std::make_shared<const pe::Binary>(binary)};
+  BinaryFile file = BinaryFile::named("pkg/a.dll");
+  file.binary = std::make_shared<const pe::Binary>(binary);
+  return file;
 }
 
 }  // namespace
@@ -35,7 +36,9 @@ struct Machine {
     return choice.chosen() != nullptr ? choice.chosen()->folder->label : "none";
   }
 
-  Verdict verdict(std::size_t folder) { return judge(wanted, locations.folders.at(folder), disk); }
+  Verdict verdict(std::size_t folder) {
+    return appraise(wanted, locations.folders.at(folder), disk);
+  }
 
   Toolkit toolkit{.name = "Kit"};
   Family family{.name = "A"};
@@ -45,7 +48,7 @@ struct Machine {
 };
 
 TEST_CASE_METHOD(Machine, "the first usable copy wins") {
-  add("damaged", {.defect = "truncated"});
+  add("damaged", BinaryFile::named("a.dll"));
   add("x86", make_dll({}, "", Arch::x86));
   CHECK(winner() == "none");
   add("first", make_dll());
