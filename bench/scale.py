@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.measure import OUTPUT, PROGRAM, Command, measure
 from bench.table import MB, costs, print_header, print_row
 from fixtures.cache import CONDA_PREFIX, cached
-from fixtures.large_graphs import SHAPES, ring
+from fixtures.large_graphs import SHAPES, many_wheels, ring
 from fixtures.real_torch import rewrite_wheel
 
 
@@ -28,8 +28,20 @@ def print_rows(name: str, make: Callable[[Path, int], Path], smallest: int, runs
         print_row(f"{name}, {count:,}", *costs(result), f"{len(shown) / MB:.1f} MB")
 
 
+def print_set(label: str, count: int, required: int, runs: int, *options: str) -> None:
+    folder = cached(f"bench-set-{count}-{required}", lambda new: many_wheels(new, count, required))
+    words: list[str | Path] = [PROGRAM, *sorted(folder.glob("*.whl")), *options, "-j", "2"]
+    print_row(label, *costs(measure(Command([*words, "-w", OUTPUT], runs, {}))), "")
+
+
 def scale(runs: int) -> None:
     print_header("Scale", "Time", "CPU", "Peak", "JSON of `show`")
     print_rows("members", members, 10_000, runs)
     for name, make in SHAPES.items():
         print_rows(name, make, 800, runs)
+    print_set("wheels that all require each other, 7", 7, 7, runs)
+    for count in (100, 1000):
+        print_set(f"wheels that require one, {count:,}", count, 1, runs)
+    for count in (200, 2000):
+        options = [f"--require=q{i}" for i in range(count)]
+        print_set(f"`--require`, {count:,}", 1, 0, runs, *options)

@@ -135,14 +135,19 @@ HashedContent prepare_content(const Project& project, const MemberPtr& member, D
   return HashedContent::read(member->path, [member] { return member->open_content(); });
 }
 
-MemberPtr with_content(const Member& member, HashedContent content, Disk& disk) {
+MemberPtr with_content(const Project& project, const Member& member, HashedContent content,
+                       Disk& disk) {
   const std::shared_ptr<Member> result = member.clone();
   result->sha256 = content.sha256;
   result->prepared = std::make_shared<const HashedContent>(std::move(content));
   if (!member.origin) return result;
   Origin origin = *member.origin;
   origin.sha256_in_wheel = to_hex(result->sha256);
-  if (origin.is_just_found) origin.sha256 = to_hex(disk.digest(member));
+  const bool is_first_copy_in_place = !project.wheel && member.origin->sha256_in_wheel.empty() &&
+                                      origin.is_new && origin.kind == Origin::Kind::own;
+  if (origin.is_just_found || is_first_copy_in_place) origin.sha256 = to_hex(disk.digest(member));
+  // The new hash would hide that someone has changed it.
+  origin.is_in_place = is_first_copy_in_place || (origin.is_in_place && member.is_untouched());
   result->origin = std::make_shared<const Origin>(std::move(origin));
   return result;
 }
@@ -167,7 +172,7 @@ ProjectPtr prepare(const ProjectPtr& project, Disk& disk, const Workers& workers
   Progress progress(workers, "Preparing", std::reduce(sizes.begin(), sizes.end()));
   for_each_largest_first(sizes, workers.jobs, [&](std::size_t i) {
     members[i] = about(members[i]->path, [&] {
-      return with_content(*members[i],
+      return with_content(*project, *members[i],
                           prepare_content(*project, members[i], disk, scratch, compression_level),
                           disk);
     });

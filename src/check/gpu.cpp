@@ -75,7 +75,7 @@ void add_described(const Graph& graph, const Dependency& project, const KnownPro
 void add_required_dlls(const Graph& graph, GpuTable& table) {
   for (const Dependency* dependency : graph.dependencies.all()) {
     const Dependency& project = *dependency;
-    if (project.is_companion || project.loads_itself()) continue;
+    if (project.is_companion || project.loads_all_on_import()) continue;
     const Strings dlls = dlls_left_to(graph, project);
     const KnownProject* const known = project.known;
     // Unless it is pinned or installed, the copy at hand need not be the one that users get.
@@ -107,7 +107,7 @@ NodeIds back_ends_in_use(const Graph& graph, const NodeIds& list) {
   const Toolkit* const toolkit = graph.catalog->fatbin_toolkit;
   for (const Dependency* dependency : graph.dependencies.all()) {
     const Dependency& project = *dependency;
-    const auto theirs = project.loads_itself()
+    const auto theirs = project.loads_all_on_import()
                             ? release_in(releases_of(*graph.catalog, *project.project), toolkit)
                             : std::nullopt;
     if (!theirs) continue;

@@ -35,22 +35,16 @@ std::optional<Diagnostic> check_left_dll(const Graph& graph, NodeId id) {
     finding.unusual_need = finding.message;
     return finding;
   }
-  if (!node.needs_snippet || other.loads_itself()) return std::nullopt;
+  if (!node.needs_snippet || other.loads_all_on_import()) return std::nullopt;
   const auto borrowed = graph.loader.borrowed().find(node.name);
   if (borrowed != graph.loader.borrowed().end()) {
+    if (!other.has_elsewhere(borrowed->second)) return std::nullopt;
     const Strings places = borrowed->second.places();
-    const auto is_looked_for = [&](const BinaryFile* copy) {
-      return matches_any(places, path_in_environment(copy->path).value_or(""));
-    };
-    if (!other.project || is_looked_for(node.content) ||
-        std::ranges::any_of(other.project->binaries_named(node.name), is_looked_for))
-      return std::nullopt;
     return about_file(
         graph, id, codes::unreachable_dll.error_if(other.is_certain),
         fmt::format("the wheel looks for {}, but {} has it as {}", join(places, " or "),
                     other.source(), path_in_environment(node.path()).value_or("")),
-        fmt::format("repair the original wheel again, with that of {} in the same command",
-                    other.name));
+        fmt::format("repair it again, with the wheel of {} in the same command", other.name));
   }
   if (!node.in_python) return std::nullopt;
   return about_file(

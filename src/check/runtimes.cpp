@@ -77,7 +77,7 @@ void check_one_release(const Graph& graph, const Toolkit& toolkit, const BinaryF
 /// An extension shares a process, and its GPU memory, with the project that it extends.
 void check_release_of_extended(const Graph& graph, Diagnostics& findings) {
   for (const Dependency* other : graph.dependencies.all()) {
-    if (!other->loads_itself()) continue;
+    if (!other->loads_all_on_import()) continue;
     for (const Release& theirs : releases_of(*graph.catalog, *other->project)) {
       const auto ours = release_in(graph.built_with, theirs.toolkit);
       if (!ours || ours->major == theirs.major) continue;

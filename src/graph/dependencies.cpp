@@ -107,6 +107,14 @@ python::Borrowed Dependency::place_of(const std::string& dll) const {
   return {name, join(places, "|")};
 }
 
+bool Dependency::has_elsewhere(const python::Borrowed& dll) const {
+  if (!project) return false;
+  const auto copies = project->binaries_named(name_of(dll.path));
+  return !copies.empty() && std::ranges::none_of(copies, [&](const BinaryFile* copy) {
+    return matches_any(dll.places(), path_in_environment(copy->path).value_or(""));
+  });
+}
+
 bool extends(const Catalog& catalog, const Project& project, const std::string& name) {
   return std::ranges::any_of(catalog.families, [&](const Family& family) {
     return family.project == name && is_provided_to(project, family) && !project.binaries.empty() &&

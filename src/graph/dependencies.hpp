@@ -30,12 +30,13 @@ struct Dependency {
   [[nodiscard]] const KnownRelease* newest_release() const;
   /// Null unless it is at hand, and has the DLL.
   [[nodiscard]] const BinaryFile* find(const DllName& dll) const;
-  /// Whether importing it loads all of `dlls`.
-  [[nodiscard]] bool loads_itself() const { return project && project->layout.own_folder; }
+  [[nodiscard]] bool loads_all_on_import() const { return project && project->layout.own_folder; }
   /// For a message: the wheel or folder that is at hand.
   [[nodiscard]] std::string source() const { return to_text(project->path); }
   /// Where a snippet is to look for the DLL, if the project has it or `is_required`.
   [[nodiscard]] python::Borrowed place_of(const std::string& dll) const;
+  /// Whether it is at hand, and has the DLL, but not where a snippet looks.
+  [[nodiscard]] bool has_elsewhere(const python::Borrowed& dll) const;
 };
 
 class Dependencies {

@@ -80,7 +80,7 @@ void mark_what_needs_a_snippet(Graph& graph, bool has_loading_code) {
                awaits_snippet(graph, graph.nodes[importer]);
       });
     } else {
-      dll.needs_snippet = dll.dependency->loads_itself();
+      dll.needs_snippet = dll.dependency->loads_all_on_import();
     }
   }
   if (!has_loading_code) return;

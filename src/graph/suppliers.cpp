@@ -40,7 +40,8 @@ bool Suppliers::will_do(const Dependency& holder, const Node& node) {
   if (node.is_included) return includes(*holder.project, node.name);
   const BinaryFile& file = *holder.find(node.name);
   // Its next release may drop its C++ runtime, and what its repair added may get another name.
-  if (!holder.loads_itself() && (is_cpp_runtime_family(node) || file.is_added())) return false;
+  if (!holder.loads_all_on_import() && (is_cpp_runtime_family(node) || file.is_added()))
+    return false;
   // An unmangled copy of our own would lose to theirs, so a lack must be reported, not mended.
   const bool must_share =
       node.family != nullptr && (!node.family->keep_name.empty() || !node.family->openmp.empty());
@@ -119,7 +120,7 @@ Node Suppliers::make_node(const std::string& name, std::optional<Supplier> by_na
   search(node);
   for (const Dependency* holder : holders) {
     // No snippet is written for the sake of another project's C++ runtime.
-    const bool is_of_use = !is_cpp_runtime_family(node) || holder->loads_itself() ||
+    const bool is_of_use = !is_cpp_runtime_family(node) || holder->loads_all_on_import() ||
                            is_in_reach(graph_.loader, *holder->find(name), importer_folder);
     if (node.is(Supplier::nobody) && !is_included && is_of_use) leave_to(node, *holder);
   }

@@ -113,7 +113,8 @@ Graph::Graph(const Site& site, ProjectPtr its_project)
   loader = model_loader(*project, dependencies);
   Releases extended;
   for (const Dependency* dependency : dependencies.all()) {
-    if (dependency->loads_itself()) append(extended, releases_of(*catalog, *dependency->project));
+    if (dependency->loads_all_on_import())
+      append(extended, releases_of(*catalog, *dependency->project));
   }
   built_with = find_releases(*catalog, *project, extended);
 }

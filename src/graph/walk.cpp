@@ -197,7 +197,7 @@ class Walk {
       const pe::Binary* const binary = nodes_[id].binary();
       const bool is_leaving = awaits_snippet(graph_, nodes_[id]);
       if (other != nullptr && !is_leaving && !other->is_companion) {
-        if (binary != nullptr && !other->loads_itself()) follow_out_of_project(id);
+        if (binary != nullptr && !other->loads_all_on_import()) follow_out_of_project(id);
         continue;
       }
       if (is_leaving) follow_known_imports(id);

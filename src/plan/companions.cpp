@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "plan/edits.hpp"
+#include "plan/snippet.hpp"
 #include "site/own_code.hpp"
 #include "site/sbom.hpp"
 #include "site/scan.hpp"
@@ -78,8 +79,7 @@ ProjectPtr make_companion(const Project& whole, const std::string& name, const s
 
 /// All that the wheel's snippets did, and the loading of what has moved.
 python::Loader loader_after(const Project& whole, const std::vector<python::Borrowed>& moved) {
-  python::Loader loader{.borrowed = moved,
-                        .supports_legacy = whole.tags.oldest_python() < Version{3, 10}};
+  python::Loader loader{.borrowed = moved, .supports_legacy = has_legacy_pythons(whole)};
   for (const Member* file : whole.python_files()) {
     const python::Loader old = file->python->loader.value_or(python::Loader());
     for (const std::string& folder : old.folders) add_once(loader.folders, folder);

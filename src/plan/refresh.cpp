@@ -7,19 +7,24 @@
 namespace wheelrepair {
 namespace {
 
-/// What someone has changed since is theirs now.
+/// The project's own DLL of which this is a renamed or further copy. May be null.
+const BinaryFile* own_source_of(const Project& project, const BinaryFile& copy) {
+  const Origin& origin = *copy.origin;
+  const Member* const source =
+      project.find(in_folder(folder_of(copy.is_copy() ? origin.copy_of : copy.path), origin.name));
+  const bool is_own = origin.kind == Origin::Kind::own && source != nullptr && source != &copy;
+  return is_own ? source->as_binary() : nullptr;
+}
+
+/// Those that can be made again.
 BinaryFiles added_in_place(const Project& project) {
   BinaryFiles files = project.binaries;
   std::erase_if(files, [&](const BinaryFile* file) {
-    return project.wheel || !file->is_added() || !file->origin->is_in_place ||
-           file->origin->is_new || project.other_owner(file->path);
+    return project.wheel || !file->origin || !file->origin->is_in_place || file->origin->is_new ||
+           (!file->is_added() && own_source_of(project, *file) == nullptr) ||
+           project.other_owner(file->path);
   });
   return files;
-}
-
-bool is_untouched(const Member& member) {
-  const std::string& recorded = member.origin->sha256_in_wheel;
-  return recorded.empty() || recorded == to_hex(digest_of(*member.open_content()));
 }
 
 /// With what came with them, and their licences.
@@ -39,7 +44,7 @@ void take_out(const BinaryFiles& dlls, Project& project) {
   for (const Member* member : project.starting_with("")) {
     const Origin* const origin = member->origin.get();
     if (origin != nullptr && origin->kind == Origin::Kind::attached && origin->is_in_place &&
-        names.contains(origin->name) && is_untouched(*member))
+        names.contains(origin->name) && member->is_untouched())
       project.remove(member->path);
   }
   for (const std::string& folder : licenses) {
@@ -64,12 +69,25 @@ ProjectPtr unbundle(const Planner& planner, const Project& project, const Binary
   }
   const Edited edited = edit_binaries(planner, edits);
   for (const auto& [file, reason] : edited.failures) fail("{}: {}", file->label, reason);
-  for (const auto& [file, result] : edited.files) next.put(result);
+  for (const auto& [file, result] : edited.files) {
+    // A patch leaves the old name behind, where it passes for a mention. A true one would have
+    // kept the DLL under that name.
+    const std::shared_ptr<BinaryFile> restored = result->clone_binary();
+    for (const auto& [mangled, original] : edits.at(file).renames) {
+      const auto is_it = [name = original](const std::string& one) { return iequals(one, name); };
+      if (std::ranges::none_of(project.binaries_named(original), &Member::is_added))
+        std::erase_if(restored->mentions, is_it);
+    }
+    next.put(restored);
+  }
   return share(std::move(next));
 }
 
 /// A release that kept no hash of the original left one in the name, or did not edit the file.
 bool was_made_from(const BinaryFile& earlier, const BinaryFile& source, Disk& disk) {
+  // The project's DLL and its copy got the same edits.
+  if (!earlier.is_added() && earlier.name == source.name)
+    return disk.digest(earlier) == disk.digest(source);
   if (!earlier.origin->sha256.empty()) return earlier.origin->sha256 == to_hex(disk.digest(source));
   Strings imports;
   for (const pe::Link& link : earlier.links()) {
@@ -90,10 +108,13 @@ ProjectPtr unbundle_if_stale(Planner& planner, const ProjectPtr& project) {
     const auto choice = fresh.choices.find(dll->origin->name);
     const Candidate* const now = choice != fresh.choices.end() ? choice->second.chosen() : nullptr;
     Disk& disk = planner.machine.disk;
-    return now != nullptr && !was_made_from(*dll, disk.read(now->path), disk) && is_untouched(*dll);
+    const BinaryFile* source = own_source_of(*project, *dll);
+    if (dll->is_added() && now != nullptr) source = &disk.read(now->path);
+    return source != nullptr && !was_made_from(*dll, *source, disk) && dll->is_untouched();
   };
   if (std::ranges::none_of(earlier, is_stale)) return project;
-  std::erase_if(earlier, [](const BinaryFile* dll) { return !is_untouched(*dll); });
+  // What someone has changed since is theirs now.
+  std::erase_if(earlier, [](const BinaryFile* dll) { return !dll->is_untouched(); });
   return unbundle(planner, *project, earlier);
 }
 
@@ -122,7 +143,7 @@ ProjectPtr drop_leftovers(Planner& planner, const ProjectPtr& project) {
       needed.insert(dll->origin->name);
   }
   std::erase_if(leftovers, [&](const BinaryFile* dll) {
-    return needed.contains(dll->name) || !is_untouched(*dll);
+    return needed.contains(dll->name) || !dll->is_untouched();
   });
   Project next = *project;
   take_out(leftovers, next);

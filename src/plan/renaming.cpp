@@ -185,7 +185,7 @@ Renaming choose_renaming(const Graph& graph, const PlanSettings& settings,
 }
 
 std::string name_in_its_project(const Node& runtime) {
-  if (!runtime.is(Supplier::project) || !runtime.dependency->loads_itself() ||
+  if (!runtime.is(Supplier::project) || !runtime.dependency->loads_all_on_import() ||
       !is_cpp_runtime(runtime))
     return "";
   for (const auto& [name, file] : runtime.dependency->dlls) {

@@ -42,8 +42,17 @@ std::optional<std::string> package_to_import(const Graph& graph, const Node& dll
 
 std::optional<python::Borrowed> place_to_borrow(const Graph& graph, const Node& node) {
   if (!node.in_python || (!node.needs_snippet && !awaits_snippet(graph, node))) return std::nullopt;
-  const auto& earlier = graph.loader.borrowed();
-  return earlier.contains(node.name) ? earlier.at(node.name) : node.dependency->place_of(node.name);
+  const auto earlier = graph.loader.borrowed().find(node.name);
+  const Dependency& other = *node.dependency;
+  if (earlier == graph.loader.borrowed().end() ||
+      (other.is_certain &&
+       (earlier->second.project != other.name || other.has_elsewhere(earlier->second))))
+    return other.place_of(node.name);
+  return earlier->second;
+}
+
+bool has_legacy_pythons(const Project& project) {
+  return project.tags.oldest_python() < Version{3, 10};
 }
 
 std::string home_in_site(const Project& project) {
@@ -53,7 +62,9 @@ std::string home_in_site(const Project& project) {
 bool SnippetPlan::is_needed(const Graph& graph) {
   const Project& project = *graph.project;
   for (const Node& node : graph.reached()) {
-    if (place_to_borrow(graph, node) && !graph.loader.borrowed().contains(node.name)) return true;
+    const auto& earlier = graph.loader.borrowed();
+    const auto place = place_to_borrow(graph, node);
+    if (place && (!earlier.contains(node.name) || earlier.at(node.name) != *place)) return true;
     if (!node.in_wheel() || !node.file()->origin || !node.file()->origin->is_new) continue;
     const BinaryFile& file = *node.file();
     const bool has_twin = twin_of(project, file) != nullptr;
@@ -75,7 +86,7 @@ bool SnippetPlan::is_needed(const Graph& graph) {
 SnippetPlan::SnippetPlan(const Graph& graph) : graph_(graph) {
   for (const Blocked& blocked : blocked_for(graph, LoaderModel(project_.layout)))
     blocked_.emplace(blocked.importer, blocked);
-  whole_.supports_legacy = project_.tags.oldest_python() < Version{3, 10};
+  whole_.supports_legacy = has_legacy_pythons(project_);
   add_other_projects();
   add_own_dlls();
   for (const NodeId id : graph.roots()) {

@@ -34,6 +34,8 @@ class SnippetPlan {
 
 /// Where the snippet is to find a DLL of another project. Unset if it need not.
 std::optional<python::Borrowed> place_to_borrow(const Graph& graph, const Node& node);
+/// Whether it allows a Python in which registering a folder may not work.
+bool has_legacy_pythons(const Project& project);
 /// The folder of the added DLLs, below site-packages.
 std::string home_in_site(const Project& project);
 

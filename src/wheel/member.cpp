@@ -76,6 +76,11 @@ std::unique_ptr<Source> Member::open_content() const {
   return std::make_unique<MemorySource>(std::get<std::shared_ptr<const std::string>>(content));
 }
 
+bool Member::is_untouched() const {
+  const std::string& recorded = origin->sha256_in_wheel;
+  return recorded.empty() || recorded == to_hex(digest_of(*open_content()));
+}
+
 std::string Member::text() const {
   return about(path, [&] { return read_text(*open_content()); });
 }

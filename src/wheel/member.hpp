@@ -109,6 +109,8 @@ struct Member {
 
   [[nodiscard]] bool is_added() const { return origin && origin->kind == Origin::Kind::added; }
   [[nodiscard]] bool is_newly_added() const { return is_added() && origin->is_just_found; }
+  /// Whether its content is still what a repair wrote. That may take reading it.
+  [[nodiscard]] bool is_untouched() const;
   [[nodiscard]] bool is_copy() const { return origin && !origin->copy_of.empty(); }
 };
 

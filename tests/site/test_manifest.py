@@ -103,6 +103,7 @@ def test_a_folder_gets_the_dlls_as_they_are_now(tool, site, options):
     assert repair_folder(tool, site, *options).json["changed"]
     assert output_of(run_installed(VALUE, site)) == "211"
     assert dlls_in(site) == ["a", "b"]
+    assert len(list(site.glob("pkg.libs/?-*.dll"))) == (0 if options else 2)
     assert not repair_folder(tool, site, *options).json["changed"]
 
 
@@ -137,3 +138,29 @@ def test_an_installed_wheel_keeps_the_dlls_that_it_was_repaired_with(native, tmp
     site = unpack(tmp_path / "site", native.repair(wheel, "--add-path", libs).wheel)
     place(libs, Dll("b.dll", value=200))
     assert not native("--json", site / "pkg", "--add-path", libs).json["changed"]
+
+
+def test_one_that_was_replaced_stays_theirs_when_a_repair_edits_it(native, tmp_path):
+    wheel, libs = simple_case(tmp_path)
+    site = unpack(tmp_path / "site", wheel)
+    native(site / "pkg", "--add-path", libs)
+    (theirs,) = site.glob("pkg.libs/a-*.dll")
+    theirs.write_bytes(theirs.read_bytes() + b"theirs")
+    for value in (200, 300):
+        native(site / "pkg", "--add-path", place(libs, Dll("b.dll", value=value)))
+        assert b"theirs" in theirs.read_bytes()
+
+
+@pytest.mark.wine
+@pytest.mark.parametrize("relinked", [False, True])
+def test_the_renamed_copy_of_a_folders_own_dll_follows_it(native, tmp_path, relinked):
+    module = Dll("m.pyd", ["a.dll"])
+    files = {"pkg/__init__.py": b""} | inside("pkg", module, Dll("a.dll", value=10))
+    site = write_files(tmp_path / "site", files)
+    command = ["--json", site / "pkg", "--mangle-existing", "a.dll"]
+    native(*command)
+    place(site / "pkg", Dll("a.dll", value=20), *[module] * relinked)
+    assert native(*command).problems == []
+    assert dlls_in(site) == ["a", "a"]
+    assert output_of(run_installed(VALUE, site)) == "21"
+    assert not native(*command).json["changed"]

@@ -142,6 +142,11 @@ def test_an_extension_finds_what_has_moved_to_a_companion_of_its_torch(native, t
     output_of(uv_install(tmp_path / "site", "--link-mode", "hardlink", *outputs(tmp_path)))
     assert output_of(run_installed(VALUE, tmp_path / "site")) == "6"
 
+    repaired = tmp_path / "wheelhouse" / ext.name
+    native(torch, repaired, "--add-path", libs, "--mangle", "-w", "unsplit")
+    snippet = read_sound_wheel(tmp_path / "unsplit" / ext.name)["pkg/__init__.py"].decode()
+    assert "torch.dlls-" not in snippet
+
 
 def test_each_extension_is_judged_with_the_torch_that_it_pins(native, tmp_path):
     wheels = []
