@@ -72,15 +72,18 @@ Diagnostics check_patterns(const Graph& graph, std::string_view option, const St
 }
 
 void settle_unused_options(const std::vector<Diagnostics*>& all) {
+  const auto is_unused = [](const Diagnostic& finding) {
+    return finding.code.is(codes::option_unused) || finding.code.is(codes::unknown_namespace);
+  };
   std::map<std::string, std::set<const Diagnostics*>> unused_by;
   for (const Diagnostics* findings : all) {
     for (const Diagnostic& finding : *findings) {
-      if (finding.code.is(codes::option_unused)) unused_by[finding.subject].insert(findings);
+      if (is_unused(finding)) unused_by[finding.subject].insert(findings);
     }
   }
   for (Diagnostics* findings : all) {
     std::erase_if(*findings, [&](const Diagnostic& finding) {
-      return finding.code.is(codes::option_unused) &&
+      return is_unused(finding) &&
              (findings != all.back() || unused_by.at(finding.subject).size() < all.size());
     });
   }

@@ -24,9 +24,8 @@ std::optional<Diagnostic> compare_with_stated(const Graph& graph, NodeId id,
                     node.family->name, first_two_numbers(file->version()),
                     first_two_numbers(compiled)));
   }
-  const auto new_enough = VersionRange::parse(">=" + first_two_numbers(compiled));
-  if (project == nullptr || file != nullptr || project->is_companion || !new_enough ||
-      project->versions.overlaps(*new_enough))
+  if (project == nullptr || file != nullptr || project->is_companion ||
+      project->versions.overlaps(">=" + first_two_numbers(compiled)))
     return std::nullopt;
   return about_file(
       graph, id, codes::old_runtime.as(Severity::error),

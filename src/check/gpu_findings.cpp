@@ -44,8 +44,7 @@ std::string how_to_require(const Graph& graph, const GpuTable::Row& row, Version
   const auto compiled = Version::find_in(graph.project->compiled_version(family));
   if (!compiled)
     return fmt::format("{}; if the build used a later {}, build again first", option, family->name);
-  const bool is_new_enough = release->versions.overlaps(
-      VersionRange::parse(">=" + compiled->text()).value_or(VersionRange()));
+  const bool is_new_enough = release->versions.overlaps(">=" + compiled->text());
   return is_new_enough ? option
                        : fmt::format("build again with {}; then {}",
                                      release_to_use(*graph.catalog, *row.file, card), option);

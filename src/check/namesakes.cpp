@@ -3,6 +3,7 @@
 #include "base/codes.hpp"
 #include "base/hash.hpp"
 #include "check/judge.hpp"
+#include "pe/patched_source.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -15,21 +16,34 @@ class LoadedDll {
   [[nodiscard]] const Project& project() const { return *judgement->graph.project; }
   [[nodiscard]] const BinaryFile& file() const { return *judgement->graph.nodes[id].file(); }
 
-  /// The same for copies that repairs have edited differently.
+  /// A hash of the file as it is installed.
+  const std::string& bytes() {
+    const BinaryFile& dll = file();
+    if (bytes_.empty()) bytes_ = dll.sha256;
+    if (!bytes_.empty()) return bytes_;
+    const std::unique_ptr<Source> content = dll.open_content();
+    if (!dll.edit) return bytes_ = digest_of(*content);
+    pe::PatchedSource patched(*content, dll.edit->patch);
+    return bytes_ = digest_of(patched);
+  }
+
+  /// The same for copies that repairs took from one file, and have edited differently.
   const std::string& build() {
     if (!build_.empty()) return build_;
     const BinaryFile& dll = file();
-    const bool is_hashed = !dll.sha256.empty() && !dll.edit;
-    const std::string content = to_hex(is_hashed ? dll.sha256 : digest_of(*dll.open_content()));
+    if (!dll.origin || !dll.origin->is_from_machine()) return build_ = to_hex(bytes());
+    if (dll.origin->is_just_found) return build_ = to_hex(digest_of(*dll.open_content()));
     const bool is_as_recorded =
-        dll.origin && !dll.origin->sha256.empty() && dll.origin->sha256_in_wheel == content;
-    return build_ = is_as_recorded ? dll.origin->sha256 : content;
+        !dll.origin->sha256.empty() &&
+        (dll.edit ? dll.is_untouched() : dll.origin->sha256_in_wheel == to_hex(bytes()));
+    return build_ = is_as_recorded ? dll.origin->sha256 : to_hex(bytes());
   }
 
   Judgement* judgement;
   NodeId id;
 
  private:
+  std::string bytes_;
   std::string build_;
 };
 
@@ -46,11 +60,11 @@ void compare(std::vector<LoadedDll>& namesakes) {
     return dll.project().name != namesakes.front().project().name;
   };
   if (std::ranges::none_of(namesakes, is_of_another)) return;
-  std::map<std::string, std::vector<const LoadedDll*>> earlier;  // By build.
+  std::map<std::string, std::vector<LoadedDll*>> earlier;  // By build.
   for (LoadedDll& dll : namesakes) {
-    const auto meets_it = [&](const LoadedDll* other) {
+    const auto meets_it = [&](LoadedDll* other) {
       return other->project().name != dll.project().name &&
-             other->project().tags.fits_with(dll.project().tags);
+             other->project().tags.fits_with(dll.project().tags) && other->bytes() != dll.bytes();
     };
     for (const auto& [build, others] : earlier) {
       const auto rival =

@@ -232,8 +232,9 @@ class Dependencies::Builder {
 
   /// What those at hand require in turn.
   void add_indirect() {
-    for (std::size_t i = 0; i < requirers_.size(); ++i) {
-      const ProjectPtr requirer = requirers_[i];
+    std::size_t next = 0;
+    while (next < requirers_.size()) {  // `attach` adds to them.
+      const ProjectPtr requirer = requirers_[next++];
       if (!project_.always_requires(requirer->name) && !add(requirer->name).is_indirect &&
           !add(requirer->name).is_extended)
         continue;

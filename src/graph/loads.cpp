@@ -84,12 +84,13 @@ void mark_what_needs_a_snippet(Graph& graph, bool has_loading_code) {
     }
   }
   if (!has_loading_code) return;
-  const NodeIds order = graph.leaves_first(graph.roots());
-  for (auto id = order.rbegin(); id != order.rend(); ++id) {
-    for (const Edge& edge : graph.nodes[*id].needs) {
+  NodeIds importers_first = graph.leaves_first(graph.roots());
+  std::ranges::reverse(importers_first);
+  for (const NodeId id : importers_first) {
+    for (const Edge& edge : graph.nodes[id].needs) {
       Node& dll = graph.nodes[edge.to];
       if (dll.is(Supplier::project) && !has_owner(dll) && !dll.dependency->is_required)
-        dll.needs_snippet |= takes_a_snippet(graph, graph.nodes[*id], edge);
+        dll.needs_snippet |= takes_a_snippet(graph, graph.nodes[id], edge);
     }
   }
 }

@@ -217,7 +217,7 @@ bool VersionRange::reaches_beyond(const VersionRange& other) const {
   const std::string end = other.upper_bound();
   if (end.empty()) return false;
   const std::string above = end.starts_with("<=") ? '>' + end.substr(2) : ">=" + end.substr(1);
-  return overlaps(parse(above).value_or(VersionRange()));
+  return overlaps(above);
 }
 
 std::string VersionRange::upper_bound() const {

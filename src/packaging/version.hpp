@@ -88,6 +88,10 @@ struct VersionRange {
   }
   /// Whether any version is in both.
   [[nodiscard]] bool overlaps(const VersionRange& other) const;
+  /// The same for a clause such as ">=9.7".
+  [[nodiscard]] bool overlaps(std::string_view clause) const {
+    return overlaps(parse(clause).value_or(VersionRange()));
+  }
   /// Whether it allows a version above all that `other` allows.
   [[nodiscard]] bool reaches_beyond(const VersionRange& other) const;
   /// "<9.11" for ">=9.7,<9.11", and "<=8.9" for "==8.9". Empty if it has no end.

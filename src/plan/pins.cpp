@@ -12,10 +12,6 @@ namespace {
 
 using KnownReleases = std::vector<const KnownRelease*>;
 
-VersionRange range_of(const std::string& text) {
-  return VersionRange::parse(text).value_or(VersionRange());
-}
-
 KnownReleases releases_with(const KnownProject& project, const Strings& dlls) {
   KnownReleases releases;
   for (const KnownRelease& release : project.releases) {
@@ -59,7 +55,8 @@ class Pinner {
     for (const std::size_t i : order) {
       const std::string bound = bound_for(all[i]);
       if (!bound.empty()) texts[i] = all[i].with_versions(bound);
-      learn_from(all[i].name, bound.empty() ? all[i].versions : range_of(bound));
+      const auto range = bound.empty() ? std::nullopt : VersionRange::parse(bound);
+      learn_from(all[i].name, range.value_or(all[i].versions));
     }
     std::erase(texts, "");
     return texts;
@@ -105,8 +102,8 @@ class Pinner {
   /// pip keeps any release that is installed already, if the range allows it.
   static std::string without_older(const VersionRange& given, const Use& use) {
     const auto compiled = Version::find_in(use.compiled);
-    const bool allows_both = compiled && given.overlaps(range_of('<' + compiled->text())) &&
-                             given.overlaps(range_of(">=" + compiled->text()));
+    const bool allows_both = compiled && given.overlaps('<' + compiled->text()) &&
+                             given.overlaps(">=" + compiled->text());
     return allows_both ? given.text() + ",>=" + compiled->text() : "";
   }
 
@@ -120,16 +117,15 @@ class Pinner {
     };
     if (!std::ranges::all_of(releases, is_too_old)) std::erase_if(releases, is_too_old);
     // A file's version that comes before every release is of another numbering, and says nothing.
-    const bool is_known =
-        use.built && (releases.empty() || !use.compiled.empty() ||
-                      known.releases.front().versions.overlaps(
-                          range_of(fmt::format("<={}.9999", use.built->first_numbers(1).text()))));
+    const bool is_known = use.built && (releases.empty() || !use.compiled.empty() ||
+                                        known.releases.front().versions.overlaps(fmt::format(
+                                            "<={}.9999", use.built->first_numbers(1).text())));
     if (!is_known) return releases.empty() ? "" : likeliest(releases, oldest).versions.text();
     std::string same = "==" + use.built->text() + ".*";
     // If that release was never published, the next one serves what was built against it.
     for (const KnownRelease* release : releases) {
-      if (!release->versions.overlaps(range_of(">=" + use.built->text()))) continue;
-      const bool has_same = release->versions.overlaps(range_of(same));
+      if (!release->versions.overlaps(">=" + use.built->text())) continue;
+      const bool has_same = release->versions.overlaps(same);
       return has_same && !release->versions.pin() ? same : release->versions.text();
     }
     return same;

@@ -40,7 +40,7 @@ void check_added(const Project& project, const Strings& texts, Diagnostics& warn
                           fmt::format("pip would not always install {} with this wheel: {}",
                                       added.name, added.marker_text),
                           "leave the marker out of `--require`"});
-    } else if (!all.overlaps({})) {
+    } else if (!all.overlaps(VersionRange())) {
       warnings.push_back(
           {codes::unmet_requirement, added.name,
            fmt::format("no version of {} is {}, as the wheel and `--require` together ask",

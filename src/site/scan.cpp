@@ -25,6 +25,37 @@ std::unique_ptr<pe::SignedBytes> start_signed_bytes(const Member& member) {
   }
 }
 
+/// What is learnt from going once through all of a member's bytes.
+class Pass {
+ public:
+  Pass(const Member& member, const ScanDepth& depth)
+      : depth_(depth), signed_bytes_(depth.signatures ? start_signed_bytes(member) : nullptr) {}
+
+  void feed(std::string_view bytes) {
+    if (std::exchange(is_start_, false) && depth_.mentions && bytes.starts_with("MZ"))
+      scanner_.emplace(depth_.local_folders);
+    if (depth_.verify) hasher_.update(bytes);
+    if (scanner_) scanner_->feed(bytes);
+    if (signed_bytes_) signed_bytes_->feed(bytes);
+  }
+
+  void finish(Member& member, BinaryFile* file) {
+    if (depth_.verify) member.sha256 = hasher_.finish();
+    if (file == nullptr) return;
+    if (signed_bytes_) file->signed_sha256 = signed_bytes_->finish();
+    if (!scanner_ || !file->binary) return;
+    file->mentions = scanner_->finish(*file->binary);
+    file->local_paths = scanner_->paths();
+  }
+
+ private:
+  const ScanDepth& depth_;
+  std::unique_ptr<pe::SignedBytes> signed_bytes_;
+  Hasher hasher_;
+  std::optional<pe::MentionScanner> scanner_;
+  bool is_start_ = true;
+};
+
 /// A BinaryFile, if the member's name or its content says that it is one.
 MemberPtr scan_member(const Member& listed, const Project& project, const ScanDepth& depth,
                       Progress& progress) {
@@ -48,24 +79,12 @@ MemberPtr scan_member(const Member& listed, const Project& project, const ScanDe
   if (!reads_all && (stored != nullptr || is_python || is_binary_name(member.path)))
     inspect(*member.open_content());
   if (stored != nullptr && (reads_all || (file && depth.mentions))) {
-    Hasher hasher;
-    std::optional<pe::MentionScanner> scanner;
-    const auto signed_bytes = depth.signatures ? start_signed_bytes(member) : nullptr;
-    bool is_start = true;
+    Pass pass(member, depth);
     stored->container->read_through(stored->index, inspect, [&](std::string_view bytes) {
-      if (std::exchange(is_start, false) && depth.mentions && bytes.starts_with("MZ"))
-        scanner.emplace(depth.local_folders);
-      if (depth.verify) hasher.update(bytes);
-      if (scanner) scanner->feed(bytes);
-      if (signed_bytes) signed_bytes->feed(bytes);
+      pass.feed(bytes);
       progress.advance(bytes.size());
     });
-    if (depth.verify) member.sha256 = hasher.finish();
-    if (signed_bytes && file) file->signed_sha256 = signed_bytes->finish();
-    if (scanner && file && file->binary) {
-      file->mentions = scanner->finish(*file->binary);
-      file->local_paths = scanner->paths();
-    }
+    pass.finish(member, file ? &*file : nullptr);
   } else {
     progress.advance(member.size);
   }

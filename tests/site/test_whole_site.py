@@ -181,3 +181,20 @@ def test_a_requirements_requirement_supplies_its_dll(native, tmp_path):
     assert computes(VALUE, *outputs(tmp_path)) == "11"
     (alone,) = (tmp_path / "wheelhouse").glob("pkg-*")
     assert native.check(alone, "--strict").subjects("not-checked") == ["core"]
+
+
+def test_a_namespace_of_one_wheel_is_no_fault_of_the_other(native, tmp_path):
+    ext, libs = simple_case(tmp_path)
+    core = make_wheel(tmp_path / "dist", inside("ns/core", Dll("m.pyd", ["a.dll"])), "core")
+    done = native("--json", core, ext, "--add-path", libs, "--namespace-pkg", "ns;typo")
+    findings = [finding for result in results_of(done) for finding in result["findings"]]
+    assert [f["subject"] for f in findings if f["code"] == "unknown-namespace"] == ["typo"]
+
+
+def test_equal_files_of_two_origins_do_not_shadow_each_other(native, tmp_path):
+    dll = Dll("a.dll", ["b.dll"])
+    own = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), dll, name="own")
+    other = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]))
+    libs = place(tmp_path / "libs", dll, "b.dll")
+    native(own, other, "--add-path", libs, "--mangle-existing", "a.dll")
+    native("check", "--strict", *outputs(tmp_path))

@@ -145,7 +145,7 @@ def test_its_exit_codes_and_json(native, tmp_path, sample):
 @pytest.mark.packaging
 @EACH_RELEASE
 def test_a_program_written_against_its_header(native, tmp_path, release):
-    """It names every field, in the old order and with the old type, but those that the changelog drops."""
+    """It names each field in the old order, with its type, but those that the changelog drops."""
     old = (samples(release) / "wheelrepair.hpp").read_text()
     old = re.sub(r".* (cuda_root|oneapi_root|conda_prefix);.*\n", "", old)
     lines = ["#include <wheelrepair/wheelrepair.hpp>", "using namespace wheelrepair;"]
