@@ -50,7 +50,7 @@ def test_a_dll_that_is_opened_by_a_computed_name(exe, tmp_path):
     included = exe.repair(wheel, *search, "--include", names, into="included").members
     differing = {n for n, data in included.items() if repaired.members[n] != data}
     assert included.keys() == repaired.members.keys()
-    assert differing == {sbom, "pkg-1.0.dist-info/RECORD"}
+    assert differing == {sbom, "pkg-1.0.dist-info/RECORD", "pkg-1.0.dist-info/WHEELREPAIR"}
 
 
 def test_what_python_code_opens_is_bundled_and_what_the_script_opens_is_not(exe, tmp_path):
