@@ -133,8 +133,8 @@ void Repairs::plan_target(Repair& repair) {
     judge_target(repair);
     return settings_.force || count_severity(repair.findings(), Severity::error) == 0;
   };
-  if (will_write_ && settings_.observe && may_go_on()) {
-    repair.observed = observe(site_, repair, repair.search.value(), settings_, repair.of_runs);
+  if (will_write_ && settings_.observe && may_go_on() && repair.search) {
+    repair.observed = observe(site_, repair, *repair.search, settings_, repair.of_runs);
     if (!repair.observed.empty()) plan(repair, settings_.plan);
     put_in_site(repair, {repair.whole});
   }

@@ -45,8 +45,9 @@ void describe_result(const Repair& repair, Repaired& repaired) {
   repaired.savings = savings_of(repair);
   repaired.licenses = repair.notes.licenses;
   repaired.result.changed |= repair.is_changed;
-  for (const NodeId id : repair.search ? repair.search->found() : NodeIds()) {
-    const Node& node = repair.search->graph.nodes[id];
+  const Graph& graph = repair.shown_graph();
+  for (const NodeId id : graph.supplied_by(Supplier::machine)) {
+    const Node& node = graph.nodes[id];
     const BinaryFile& file = *node.file();
     repaired.result.added.push_back(
         {file.name, repair.output_of(node)->path, file.on_disk()->path, file.size, file.version()});

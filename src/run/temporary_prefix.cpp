@@ -108,6 +108,7 @@ void TemporaryPrefix::install(const Project& wheel, const Workers& workers) cons
   }
   std::vector<const Member*> members;
   std::vector<std::uint64_t> sizes;
+  sizes.reserve(places.size());
   for (const auto& [place, member] : places) sizes.push_back(members.emplace_back(member)->size);
   Progress progress(workers, "Unpacking",
                     std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
