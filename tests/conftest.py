@@ -36,7 +36,7 @@ def pytest_generate_tests(metafunc):
     if "tool" in metafunc.fixturenames:
         kinds = ["native"] if metafunc.config.option.program else ["native", "exe"]
         metafunc.parametrize("tool", kinds, indirect=True)
-    for name, share in {"seed_batch": BATCH, "sample_seed": 10}.items():
+    for name, share in {"seed_batch": BATCH, "sample_seed": 10, "package_batch": 100}.items():
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, range(max(1, metafunc.config.option.seeds // share)))
 

@@ -23,6 +23,26 @@ void require_lib_dir(const Project& project, bool is_used, const Settings& setti
               "give its path from the top of the wheel, such as `--lib-dir torch/lib`");
 }
 
+/// PyQt5 registers a folder only if that holds a DLL of PyQt5-Qt5.
+void read_beside_requirements(Site& site, ProjectPtr& project) {
+  if (!project->has_python_for_dlls()) return;
+  Strings files;
+  for (const auto& [name, is_always] : project->required_projects) {
+    const ProjectPtr other =
+        is_always && !project->companions.contains(name) ? site.find(name, *project) : nullptr;
+    for (const BinaryFile* file : other ? other->binaries : BinaryFiles()) {
+      if (file->kind == BinaryFile::Kind::library && !file->is_added() && site_path(file->path))
+        files.emplace_back(installed_path(file->path));
+    }
+  }
+  if (files.empty()) return;
+  Project next = *project;
+  next.files_of_others = std::move(files);
+  next.code = read_own_code(next, usual_extent(next));
+  const ProjectPtr old = std::exchange(project, share(std::move(next)));
+  site.replace(old, project);
+}
+
 }  // namespace
 
 void Target::attempt(const std::function<void()>& work) {
@@ -65,6 +85,8 @@ Scanned scan_targets(const std::vector<Path>& paths, const Settings& settings, S
     });
   }
   add_neighbours(scanned.site, projects, settings);
+  for (Target& target : scanned.targets)
+    target.attempt([&] { read_beside_requirements(scanned.site, target.project); });
   return scanned;
 }
 

@@ -105,6 +105,7 @@ struct Family {
   Strings own_numbering;
   bool often_mentioned = false;
   Strings named_when_linked_in;
+  Strings used_if_imported;
   Strings stable_symbols;
   std::optional<Version> breaks_older_since;
   std::string cpp_library;
@@ -185,6 +186,7 @@ struct Catalog {
   Family windows_x86 = windows_other;
   std::map<std::string, const Family*, std::less<>> windows_dlls;
   Strings unconfirmed_windows_dlls;
+  Strings guests_of_windows;  ///< Patterns of what installers are known to put into its folder.
   std::vector<KnownProject> projects;
   std::vector<StatedVersion> stated_versions;
   Strings dead_weight;

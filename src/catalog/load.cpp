@@ -77,6 +77,7 @@ void read_family(Table& table, Catalog& catalog) {
       .own_numbering = table.strings("own_numbering"),
       .often_mentioned = table.flag("often_mentioned"),
       .named_when_linked_in = table.strings("named_when_linked_in"),
+      .used_if_imported = table.strings("used_if_imported"),
       .stable_symbols = table.strings("stable_symbols"),
       .breaks_older_since = Version::find_in(table.text("breaks_older_since")),
       .cpp_library = table.text("cpp_library"),
@@ -144,6 +145,7 @@ void read_machines(Table& file, Catalog& catalog) {
     for (const std::string& dll : file.strings(key))
       catalog.windows_dlls.emplace(lower(dll), family);
   }
+  append(catalog.guests_of_windows, file.strings("guests"));
   for (const std::string& dll : file.strings("unconfirmed"))
     catalog.unconfirmed_windows_dlls.push_back(lower(dll));
   catalog.windows.read(file);

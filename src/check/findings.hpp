@@ -10,7 +10,10 @@ Diagnostics check_installable(const Graph& graph);
 Diagnostics check_missing(const Graph& graph);
 /// Returns the missing DLLs that it has reported.
 std::set<NodeId> check_optional_parts(const Graph& graph, Diagnostics& findings);
+Diagnostics check_tags(const Graph& graph);
 Diagnostics check_modules(const Graph& graph);
+/// Whether a Python that the tags name would import the module under its file name.
+bool is_importable(const BinaryFile& file, const Tags& tags);
 Diagnostics check_loading(const Graph& graph);
 Diagnostics check_programs(const Graph& graph);
 Diagnostics check_mentions(const Graph& graph);
@@ -26,6 +29,8 @@ Diagnostics check_gpus(const Graph& graph, const GpuSettings& settings);
 Diagnostic not_found(const Graph& graph, NodeId id, std::string_view state = "is not bundled");
 /// For a DLL that no search has looked for.
 std::string hint_for_missing(const Node& node);
+/// Adds to the hint of each `missing-dll` the ways that need no copy of it.
+void add_ways_out(const Graph& graph, Diagnostics& findings);
 /// Unset unless the DLL is such that no folder of the build machine would help.
 std::optional<std::string> hint_without_a_folder(const Node& node);
 

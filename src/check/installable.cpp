@@ -8,8 +8,6 @@ namespace wheelrepair {
 namespace {
 
 constexpr std::size_t kLongestQuote = 100;
-/// One installer may still take it, or a rename mends it.
-constexpr Code kRefusedBySome = codes::bad_metadata.beyond_repair();
 
 class InstallerRules {
  public:
@@ -22,7 +20,6 @@ class InstallerRules {
     if (const auto text = read("METADATA")) check_metadata(*text);
     check_members();
     check_entry_points();
-    check_platforms();
   }
 
  private:
@@ -35,7 +32,7 @@ class InstallerRules {
     }
     if (name_.is_well_formed && name == name_.tidy_name) return;
     findings_.push_back(
-        {codes::bad_file_name.beyond_repair(), name,
+        {codes::bad_file_name, name,
          fmt::format("installers refuse the file name {}", name),
          name_.is_well_formed
              ? "rename it to " + name_.tidy_name
@@ -57,9 +54,9 @@ class InstallerRules {
       return std::nullopt;
     }
     std::string text = member->text();
-    if (!is_utf8(text)) bad_metadata(kRefusedBySome, file, "is not UTF-8");
+    if (!is_utf8(text)) bad_metadata(codes::bad_metadata, file, "is not UTF-8");
     if (without_bom(text) != text)
-      bad_metadata(kRefusedBySome, file, "starts with a BOM, which hides its first field");
+      bad_metadata(codes::bad_metadata, file, "starts with a BOM, which hides its first field");
     return text;
   }
 
@@ -84,7 +81,7 @@ class InstallerRules {
 
   void check_metadata(std::string_view text) {
     if (!Version::find_in(first_header(text, "Metadata-Version").value_or(""))) {
-      bad_metadata(kRefusedBySome, "METADATA", "has no Metadata-Version");
+      bad_metadata(codes::bad_metadata, "METADATA", "has no Metadata-Version");
     }
     check_identity("METADATA", first_header(text, "Name").value_or(""),
                    first_header(text, "Version").value_or(""));
@@ -92,7 +89,7 @@ class InstallerRules {
     const std::size_t dash = std::min(stem.rfind('-'), stem.size());
     check_identity("", stem.substr(0, dash), trim(stem.substr(dash), "-"));
     if (!project_.dist_info.ends_with(".dist-info"))
-      bad_metadata(kRefusedBySome, "", "must end in .dist-info, in lower case");
+      bad_metadata(codes::bad_metadata, "", "must end in .dist-info, in lower case");
 
     const std::string pythons =
         first_header(text, "Requires-Python").value_or("").substr(0, kLongestQuote);
@@ -102,7 +99,7 @@ class InstallerRules {
           "has an invalid Requires-Python, which pip ignores and uv may refuse: " + pythons);
     } else if (!pythons.empty() && !project_.installers.oldest_python() &&
                !name_.tags.python_versions().empty()) {
-      bad_metadata(kRefusedBySome, "METADATA",
+      bad_metadata(codes::bad_metadata, "METADATA",
                    "requires a Python that the file name's tag excludes: " + pythons);
     }
     bool reported = false;
@@ -110,7 +107,7 @@ class InstallerRules {
       if (reported || Requirement::parse(requirement)) return;
       reported = true;
       bad_metadata(
-          kRefusedBySome, "METADATA",
+          codes::bad_metadata, "METADATA",
           fmt::format("has an invalid requirement: {}", requirement.substr(0, kLongestQuote)));
     });
   }
@@ -125,28 +122,8 @@ class InstallerRules {
       if (is_script && equals != std::string_view::npos &&
           split(line.substr(equals + 1), ": \t").size() < 2)
         return bad_metadata(
-            kRefusedBySome, "entry_points.txt",
+            codes::bad_metadata, "entry_points.txt",
             fmt::format("has a script with no function: {}", line.substr(0, kLongestQuote)));
-    }
-  }
-
-  /// With one platform, every binary is held against it elsewhere.
-  void check_platforms() {
-    BinaryFiles modules = project_.binaries;
-    std::erase_if(modules, [](const BinaryFile* file) {
-      return file->kind != BinaryFile::Kind::module || !file->binary;
-    });
-    for (const std::string& platform :
-         name_.tags.platforms.size() > 1 ? name_.tags.platforms : Strings()) {
-      const auto arch = Tags{.platforms = {platform}}.arch();
-      if (!arch || modules.empty() || std::ranges::any_of(modules, [&](const BinaryFile* file) {
-            return file->runs_on(*arch);
-          }))
-        continue;
-      findings_.push_back(
-          {codes::wrong_architecture.beyond_repair(), platform,
-           fmt::format("the file name promises {}, where none of its modules loads", platform),
-           "leave that tag out"});
     }
   }
 
@@ -161,7 +138,7 @@ class InstallerRules {
         (version_fits && canonical_name(project) == canonical_name(name_.distribution)))
       return;
     bad_metadata(
-        kRefusedBySome, file,
+        codes::bad_metadata, file,
         fmt::format("says \"{} {}\", and the file name \"{} {}\"", project.substr(0, kLongestQuote),
                     version.substr(0, kLongestQuote), name_.distribution, name_.version));
   }
@@ -196,7 +173,7 @@ class InstallerRules {
     }
     for (const auto& [fault, names] : by_fault) {
       findings_.push_back(
-          {codes::bad_member_name.beyond_repair(), names.front(),
+          {codes::bad_member_name, names.front(),
            fmt::format("{} {}, so the wheel cannot be installed", abridge(names), fault),
            "rename or remove it, and build the wheel again"});
     }

@@ -15,7 +15,7 @@ void check_record(const Project& project, const RecordAudit& audit, Diagnostics&
   const bool is_wheel = !project.installed;
   const std::string record = in_folder(project.dist_info, "RECORD");
   findings.push_back(
-      {codes::false_record.error_if(is_wheel || audit.false_rows > 0),
+      {codes::false_record.error_if(is_wheel),
        record,
        fmt::format("{} is wrong about {}", record, count),
        is_wheel ? "`wheelrepair repair` writes a true one"
@@ -67,7 +67,7 @@ void check_signatures(const Graph& graph, unsigned jobs, Diagnostics& findings) 
     const std::optional<pe::SignatureCheck>& result = results[i];
     if (result && result->digest_matches) continue;
     findings.push_back(
-        about_file(graph, *files[i], codes::broken_signature.error_if(result.has_value()),
+        about_file(graph, *files[i], codes::broken_signature,
                    result ? fmt::format("{} was changed after it was signed by {}", files[i]->label,
                                         result->signer)
                           : fmt::format("{} has a signature that cannot be read", files[i]->label),

@@ -12,6 +12,7 @@ Judgement judge(const Site& site, const ProjectPtr& project, const MachineSettin
   Diagnostics& findings = judgement.findings;
   append(findings, check_installable(graph));
   append(findings, check_missing(graph));
+  append(findings, check_tags(graph));
   append(findings, check_modules(graph));
   append(findings, check_loading(graph));
   append(findings, check_exports(graph));

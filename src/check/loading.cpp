@@ -4,6 +4,7 @@
 #include "base/codes.hpp"
 #include "check/findings.hpp"
 #include "graph/loads.hpp"
+#include "site/own_code.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -45,33 +46,70 @@ std::string cause_of(const Blocked& blocked) {
     case Obstacle::Kind::opened_later:
       return fmt::format("it is a {} target, and nothing preloads it",
                          to_string(blocked.edge.kind));
+    case Obstacle::Kind::plain_search:
+      return blocked.obstacle.cause->place() + " opens that without searching its folder (error 126)";
+    case Obstacle::Kind::late_snippet:
+      return blocked.obstacle.cause->place() + " imports it before the snippet has run (error 126)";
     default:
       return "it is looked for only beside that file";
+  }
+}
+
+Diagnostic unreachable(const Graph& graph, const Blocked& blocked, bool is_certain) {
+  const Node& importer = graph.nodes[blocked.importer];
+  const Node& dll = graph.nodes[blocked.edge.to];
+  const bool is_late = blocked.obstacle.kind == Obstacle::Kind::late_snippet;
+  const python::Action* const helper = blocked.obstacle.cause;
+  const bool may_be_helped = helper != nullptr && !is_late && blocked.obstacle.kind != Obstacle::Kind::plain_search;
+  Diagnostic finding{
+      unless_presumed(graph, blocked.importer, codes::unreachable_dll.error_if(is_certain)), dll.path(),
+      fmt::format("{} {} be reached from {}: {}", dll.path(), is_certain ? "cannot" : "may not",
+                  &importer == &dll ? dll.opened_by->place() : importer.in_wheel() ? importer.path() : importer.name,
+                  may_be_helped ? helper->place() + " may see to that, but is not sure to" : cause_of(blocked)),
+      is_late ? "put the `# delvewheel: patch` line above that import, or repair without `--custom-patch`"
+              : "run `wheelrepair repair` on the wheel, or put the two files in one folder",
+      graph.chain(blocked.importer)};
+  if (&importer != &dll) finding.chain.push_back(dll.short_label());
+  return finding;
+}
+
+/// A DLL that has no file is `missing-dll`.
+void check_what_python_asks_for(const Graph& graph, Diagnostics& findings) {
+  const Project& project = *graph.project;
+  std::set<MemberPath> seen;
+  for (const python::Action& action : project.code.actions) {
+    if (!action.is_vital() || action.by_name || !seen.insert(action.path).second) continue;
+    const Member* const member = project.find(action.path);
+    if (action.kind == python::Action::Kind::opens && member != nullptr && member->as_binary() == nullptr) {
+      findings.push_back({codes::malformed_binary, member->path,
+                          fmt::format("{} opens {}, which is no DLL", action.place(), member->path),
+                          "build or copy that file again"});
+    } else if (action.kind == python::Action::Kind::registers && is_unmet(project, action)) {
+      findings.push_back(
+          {codes::missing_folder.error_if(graph.unseen_requirements.empty()), action.path,
+           fmt::format("{} registers the folder {}, which the wheel lacks", action.place(), action.path),
+           "run `wheelrepair repair` on the wheel, which creates it"});
+    }
   }
 }
 
 void check_reach(const Graph& graph, Diagnostics& findings) {
   const bool opens_dlls = graph.project->has_python_for_dlls();
   std::set<NodeId> reported;
-  for (const Blocked& blocked : find_blocked(graph, graph.loader)) {
+  std::vector<Blocked> all = find_blocked(graph, graph.loader);
+  std::ranges::stable_sort(all, {}, [](const Blocked& blocked) { return blocked.obstacle.effect; });
+  for (const Blocked& blocked : all) {
     if (blocked.obstacle.effect == Obstacle::Effect::passes_by_luck ||
         reported.contains(blocked.edge.to))
       continue;
     const Node& importer = graph.nodes[blocked.importer];
-    const std::string& dll = graph.nodes[blocked.edge.to].path();
     const Family* const family = graph.nodes[blocked.edge.to].family;
     const bool windows_has_one = family != nullptr && family->gives_way_to_copies;
     const bool certain = blocked.obstacle.effect == Obstacle::Effect::fails && !windows_has_one;
     // A package that opens its own DLLs is presumed to do so in an order that works.
     const bool is_library = graph.nodes[importer.top].is_a(BinaryFile::Kind::library);
     if (importer.is_presumed && is_library && (!certain || !opens_dlls)) continue;
-    findings.push_back(
-        {unless_presumed(graph, blocked.importer, codes::unreachable_dll.error_if(certain)), dll,
-         fmt::format("{} {} be reached from {}: {}", dll, certain ? "cannot" : "may not",
-                     importer.in_wheel() ? importer.path() : importer.name, cause_of(blocked)),
-         "run `wheelrepair repair` on the wheel, or put the two files in one folder",
-         graph.chain(blocked.importer)});
-    findings.back().chain.push_back(graph.nodes[blocked.edge.to].short_label());
+    findings.push_back(unreachable(graph, blocked, certain));
     reported.insert(blocked.edge.to);
   }
 }
@@ -107,6 +145,8 @@ void check_unreached(const Graph& graph, Diagnostics& findings) {
   }
   for (const NodeId id : graph.unreached()) {
     const BinaryFile* const file = graph.nodes[id].file();
+    const Family* const family = graph.nodes[id].family;
+    if (family != nullptr && matches_any(family->used_if_imported, file->name)) continue;
     // A second copy of a DLL that is reached is never loaded.
     if (file->kind != BinaryFile::Kind::library || !file->runs_on(graph.project->arch) ||
         graph.is_dead_weight(file->path) || loaded.contains(file->name))
@@ -131,6 +171,7 @@ Diagnostics check_loading(const Graph& graph) {
   Diagnostics findings;
   check_formats(graph, findings);
   check_reach(graph, findings);
+  check_what_python_asks_for(graph, findings);
   check_choosers(graph, findings);
   check_unreached(graph, findings);
   return findings;

@@ -43,7 +43,7 @@ std::string include_or_exclude(const std::string& dll) {
                      dll);
 }
 
-/// Code that only tries a name has a way without it.
+/// Code that only tries a name has a way without it. What is vital is a node of the graph.
 bool is_opened_by_an_import(const python::Action& action) {
   return action.kind == python::Action::Kind::opens && action.by_name && action.is_exact() &&
          action.on_import_of && action.must_succeed() && iends_with(action.path, ".dll");

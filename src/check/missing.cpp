@@ -5,25 +5,6 @@
 #include "check/findings.hpp"
 
 namespace wheelrepair {
-namespace {
-
-/// Whether it is the DLL of another Python than the tag allows.
-bool is_wrong_python(const Node& node, const Tags& tags) {
-  if (!node.is(Supplier::interpreter) || !node.in_python || tags.is_inferred ||
-      tags.abis.size() != 1)
-    return false;
-  const std::string& abi = tags.abis.front();
-  if (!matches_any({"cp?*", "abi3*"}, abi)) return false;
-  if (istarts_with(node.name, "libpython"))
-    return tags.arch().has_value();  // MSYS2's has other tags.
-  if (!matches("python*.dll", node.name) ||
-      matches_any({"python3.dll", "python3_d.dll", "python3t*.dll", "python-*"}, node.name))
-    return false;
-  return !iequals(node.name, fmt::format("python{}{}{}.dll", trim(abi, "cpdmtu"),
-                                         has(abi, 't') ? "t" : "", has(abi, 'd') ? "_d" : ""));
-}
-
-}  // namespace
 
 std::optional<std::string> hint_without_a_folder(const Node& node) {
   if (node.family == nullptr) return std::nullopt;
@@ -39,9 +20,33 @@ std::optional<std::string> hint_without_a_folder(const Node& node) {
 }
 
 std::string hint_for_missing(const Node& node) {
-  return hint_without_a_folder(node).value_or(
-      "run `wheelrepair repair` where it was built, or pass `--exclude` if the target machine has "
-      "this DLL");
+  return hint_without_a_folder(node).value_or("run `wheelrepair repair` where it was built");
+}
+
+void add_ways_out(const Graph& graph, Diagnostics& findings) {
+  const auto is_missing = [](const Diagnostic& finding) {
+    return !finding.lacking_nodes.empty() && finding.code.is(codes::missing_dll);
+  };
+  // One option serves all the errors, if there are few.
+  constexpr std::size_t kMostNames = 16;
+  Strings fatal;
+  for (const Diagnostic& finding : findings) {
+    if (is_missing(finding) && finding.severity() == Severity::error) fatal.push_back(finding.subject);
+  }
+  // sherpa-onnx has its DLLs in sherpa-onnx-core.
+  Strings projects = graph.unseen_requirements;
+  std::ranges::stable_partition(projects, [&](const std::string& name) { return name.starts_with(graph.project->name); });
+  for (Diagnostic& finding : findings) {
+    if (!is_missing(finding)) continue;
+    const Family* const family = graph.family_of(finding.subject);
+    if (!projects.empty() && (family == nullptr || !family->follows_linker)) {
+      finding.hint += fmt::format("; if a required project has it ({}), name that wheel in the same command, or install it",
+                                  abridge(projects));
+    }
+    const bool is_shared = finding.severity() == Severity::error && fatal.size() > 1 && fatal.size() <= kMostNames;
+    finding.hint += fmt::format("; if the target machine has it, or the package does without it, pass `--exclude {}`",
+                                is_shared ? '"' + join(fatal, ";") + '"' : finding.subject);
+  }
 }
 
 Diagnostic not_found(const Graph& graph, NodeId id, std::string_view state) {
@@ -60,6 +65,7 @@ Diagnostic not_found(const Graph& graph, NodeId id, std::string_view state) {
     finding.hint.clear();
   }
   finding.code = unless_presumed(graph, id, finding.code);
+  finding.code = unless_presumed(node.may_be_at_hand && graph.nodes[node.top].opened_by != nullptr, finding.code);
   if (node.is_presumed && !graph.nothing_loads) {
     finding.details.push_back(
         fmt::format("it matters only if the package opens {}", graph.nodes[node.top].label()));
@@ -86,15 +92,6 @@ Diagnostics check_missing(const Graph& graph) {
                           : "is only in the Windows folder"),
           fmt::format("if other machines lack it, pass `--include {0}`; if not, `--exclude {0}`",
                       node.name)));
-    } else if (is_wrong_python(node, graph.project->tags)) {
-      findings.push_back(about_file(
-          graph, id, unless_presumed(graph, id, codes::wrong_python.beyond_repair()),
-          fmt::format("{} is imported, but the wheel is for {}", node.name,
-                      graph.project->tags.abis.front()),
-          graph.project->tags.abis.front().starts_with("abi3")
-              ? "build it with Py_LIMITED_API, so that it imports python3.dll, or give the wheel "
-                "that Python's tag"
-              : "rebuild it from a clean tree with the Python that it is for"));
     }
     for (const DataFolder& data : node.data) {
       if (data.in_wheel || data.source) continue;
@@ -106,6 +103,7 @@ Diagnostics check_missing(const Graph& graph) {
       findings.back().lacking_nodes = {id};
     }
   }
+  add_ways_out(graph, findings);
   Strings excluded;
   for (const NodeId id : graph.supplied_by(Supplier::user))
     excluded.push_back(graph.nodes[id].name);

@@ -28,15 +28,6 @@ bool is_tried(const std::string& ending, const Tags& tags) {
   });
 }
 
-bool is_importable(const BinaryFile& file, const Tags& tags) {
-  return std::ranges::any_of(file.binary->exports.modules, [&](const std::string& module) {
-    const bool is_package =
-        file.name.starts_with("__init__.") && module == name_of(folder_of(file.path));
-    const std::string stem = is_package ? "__init__" : module;
-    return file.name.starts_with(stem) && is_tried(file.name.substr(stem.size()), tags);
-  });
-}
-
 /// It is linked, or Python code opens or names it, so it need not be imported.
 std::set<DllName> otherwise_used(const Graph& graph) {
   std::set<DllName> names;
@@ -50,7 +41,24 @@ std::set<DllName> otherwise_used(const Graph& graph) {
   return names;
 }
 
+/// Whether the package cannot be imported without the module.
+bool is_vital(const Project& project, const BinaryFile& file) {
+  return std::ranges::any_of(project.code.actions, [&](const python::Action& action) {
+    return action.kind == python::Action::Kind::imports && action.is_vital() &&
+           iequals(action.path, installed_path(file.path));
+  });
+}
+
 }  // namespace
+
+bool is_importable(const BinaryFile& file, const Tags& tags) {
+  return std::ranges::any_of(file.binary->exports.modules, [&](const std::string& module) {
+    const bool is_package =
+        file.name.starts_with("__init__.") && module == name_of(folder_of(file.path));
+    const std::string stem = is_package ? "__init__" : module;
+    return file.name.starts_with(stem) && is_tried(file.name.substr(stem.size()), tags);
+  });
+}
 
 Diagnostics check_modules(const Graph& graph) {
   Diagnostics findings;
@@ -78,7 +86,7 @@ Diagnostics check_modules(const Graph& graph) {
                              graph.project->layout.is_own_folder(site_folder(file->path)));
     if (is_library || importable.contains(key(*file)) || used.contains(file->name)) continue;
     findings.push_back(about_file(
-        graph, *file, codes::unimportable_module.beyond_repair().error_if(importable.empty()),
+        graph, *file, codes::unimportable_module.error_if(importable.empty() || is_vital(project, *file)),
         fmt::format("{} is the module {}, but {} would not import it under this name", file->label,
                     module,
                     project.tags.abis.size() == 1 && project.tags.abis[0].starts_with("cp")

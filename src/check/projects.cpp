@@ -3,6 +3,7 @@
 
 #include "base/codes.hpp"
 #include "check/findings.hpp"
+#include "graph/loads.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -47,10 +48,17 @@ std::optional<Diagnostic> check_left_dll(const Graph& graph, NodeId id) {
         fmt::format("repair it again, with the wheel of {} in the same command", other.name));
   }
   if (!node.in_python) return std::nullopt;
+  const auto is_stuck = [&](NodeId importer) {
+    const Node& from = graph.nodes[importer];
+    const auto is_loaded_later = [&](const Edge& edge) { return edge.to == id && edge.kind != EdgeKind::import; };
+    const auto obstacle = obstacle_between(graph, from, node);
+    return std::ranges::any_of(from.needs, is_loaded_later) || (obstacle && obstacle->effect == Obstacle::Effect::fails);
+  };
+  const bool is_certain = other.is_required || node.content == nullptr || std::ranges::any_of(node.needed_by, is_stuck);
   return about_file(
-      graph, id, unless_presumed(graph, id, codes::unreachable_dll),
-      fmt::format("{} is in {}, but nothing registers its folder there (error 126)", node.name,
-                  other.name),
+      graph, id, unless_presumed(graph, id, codes::unreachable_dll.error_if(is_certain)),
+      fmt::format("{} is in {}, but nothing {} its folder there (error 126)", node.name, other.name,
+                  is_certain ? "registers" : "is sure to register"),
       other.is_required
           ? "no Python code of the wheel runs first; leave out `--require`, so that it is bundled"
           : fmt::format("run `wheelrepair repair` on this wheel and that of {} together",
@@ -75,6 +83,18 @@ std::optional<Diagnostic> note_basis(const Dependency& other, const Strings& dll
       fmt::format("{} is left to {}, as {} {} has it in this environment", abridge(dlls),
                   other.name, other.name, other.project->version),
       "if other releases may lack it, narrow the wheel's requirement; `--include` bundles a copy"};
+}
+
+/// torch's C++ interface changes with each release.
+void check_pin(const Project& project, const Dependency& other, Diagnostics& findings) {
+  if (!other.is_extended || !project.is_wheel() || !project.always_requires(other.name) ||
+      !other.versions.upper_bound().empty())
+    return;
+  findings.push_back(
+      {codes::unpinned_extension, other.name,
+       fmt::format("pip may install it with a later {}, which need not have what it imports", other.name),
+       fmt::format("`--require {}=={}` ties it to the one that it was built with", other.name,
+                   other.project ? other.project->version : "VERSION")});
 }
 
 }  // namespace
@@ -104,6 +124,7 @@ Diagnostics check_projects(const Graph& graph) {
   for (const auto& [name, dlls] : sound) {
     if (auto note = note_basis(*graph.dependencies.find(name), dlls, *graph.project))
       findings.push_back(std::move(*note));
+    check_pin(*graph.project, *graph.dependencies.find(name), findings);
   }
   check_companion_wheels(graph, findings);
   return findings;

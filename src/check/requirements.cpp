@@ -7,7 +7,6 @@
 namespace wheelrepair {
 namespace {
 
-/// It does not stop a repair: the other wheel may not be the one that it is meant for.
 void check_against_set(const Site& site, const Project& project, const Requirement& requirement,
                        Diagnostics& findings) {
   const std::vector<ProjectPtr> others = site.fellows(requirement.name, project);
@@ -18,12 +17,12 @@ void check_against_set(const Site& site, const Project& project, const Requireme
     return;
   const auto pin = requirement.versions.pin();
   findings.push_back(
-      {codes::unmet_requirement.beyond_repair(), requirement.name,
+      {codes::unmet_requirement, requirement.name,
        fmt::format(
            "it requires {}{}, and the set has {} {}; pip would refuse the pair, or replace that",
            requirement.name, requirement.versions.text(), requirement.name,
            version_in_name(*others.front())),
-       fmt::format("repair them together with `--set-version {}={}` and `--local-version LABEL`",
+       fmt::format("repair them together with `--set-version {}={}` and `--local-version LABEL`; if they are not meant for each other, repair them apart",
                    requirement.name, pin ? pin->without_local().text() : "VERSION")});
 }
 

@@ -13,15 +13,11 @@ Code unless_presumed(const Graph& graph, NodeId id, Code code) {
 }
 
 void weigh_for_repair(const Project& project, Diagnostics& findings) {
-  // What is wrong within a wheel that is only passed on is for `check` to say.
   std::erase_if(findings, [&](const Diagnostic& finding) {
     return project.standing == Project::Standing::passed_on &&
-           !finding.code.is(codes::unmet_requirement) && !finding.code.is(codes::shadowed_dll);
+           finding.severity() != Severity::error && !finding.code.is(codes::shadowed_dll) &&
+           !finding.code.is(codes::unmet_requirement);
   });
-  for (Diagnostic& finding : findings) {
-    if (finding.code.is_beyond_repair)
-      finding.code = finding.code.as(std::min(finding.severity(), Severity::warning));
-  }
 }
 
 }  // namespace wheelrepair

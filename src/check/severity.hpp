@@ -11,8 +11,7 @@ Code unless_presumed(bool is_presumed, Code code);
 /// That is so if the node is only presumed to be loaded, unless nothing else could load either.
 Code unless_presumed(const Graph& graph, NodeId id, Code code);
 
-/// From what `judge` says of a planned project to what a repair says of it. An error stops the
-/// repair.
+/// An error stops a repair. Lesser faults within a wheel that it only passes on are for `check`.
 void weigh_for_repair(const Project& project, Diagnostics& findings);
 
 }  // namespace wheelrepair

@@ -77,6 +77,8 @@ Strings Graph::chain(NodeId id) const {
 
 std::string Graph::why_needed(NodeId id, bool as_noun) const {
   const std::optional<NodeId> parent = nodes[id].parent;
+  if (const python::Action* const opener = nodes[id].opened_by; opener != nullptr && !parent)
+    return opener->place() + (opener->by_name ? " opens it" : " opens it as " + opener->path);
   if (!parent)
     return nodes[id].is_included ? "`--include` names it" : "a program needs its own copy";
   const std::map<EdgeKind, std::pair<std::string_view, std::string_view>> words = {

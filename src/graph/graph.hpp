@@ -51,6 +51,7 @@ struct Node {
 
   bool is_root = false;
   bool is_included = false;
+  const python::Action* opened_by = nullptr;  ///< The package cannot be imported unless that works.
   bool is_presumed = false;     ///< Only DLLs lead here that the package is presumed to open.
   bool in_python = false;       ///< Else only programs load it.
   bool may_be_at_hand = false;  ///< It is not found, but the process may have it all the same.
@@ -97,6 +98,7 @@ struct Graph {
   LoaderModel loader;  ///< With what importing its dependencies does.
   Dependencies dependencies;
   Releases built_with;
+  Strings unseen_requirements;  ///< The projects that it always requires, and the Site lacks.
 
   /// Every binary, and every name that one links. Those that a root reaches come first.
   std::vector<Node> nodes;

@@ -8,9 +8,19 @@ bool takes_a_snippet(const Graph& graph, const Node& importer, const Edge& edge)
   const Node& dll = graph.nodes[edge.to];
   if (importer.is(Supplier::project))
     return importer.needs_snippet && importer.dependency != dll.dependency;
-  const std::string_view folder =
-      importer.in_wheel() ? site_folder(importer.path()) : graph.project->layout.folder;
-  return edge.kind != EdgeKind::import || !is_in_reach(graph.loader, *dll.content, folder);
+  return edge.kind != EdgeKind::import || obstacle_between(graph, importer, dll).has_value();
+}
+
+/// Python opens the member by its name alone.
+std::optional<Obstacle> obstacle_to_name(const LoaderModel& loader, const Node& dll) {
+  const python::Action* const opener = dll.opened_by;
+  if (opener == nullptr || !opener->by_name || !dll.in_wheel()) return std::nullopt;
+  const std::string first = in_folder(opener->on_import_of.value_or(""), "*");
+  return loader.obstacle({.kind = opener->is_plain ? EdgeKind::opened : EdgeKind::import,
+                          .importer = "*/*",
+                          .dll = installed_path(dll.path()),
+                          .first = first,
+                          .is_by_python = true});
 }
 
 }  // namespace
@@ -42,6 +52,8 @@ Load load_of(const Graph& graph, NodeId importer, const Edge& edge) {
 std::vector<Blocked> find_blocked(const Graph& graph, const LoaderModel& loader) {
   std::vector<Blocked> blocked;
   for (const NodeId id : graph.select(&Node::in_python)) {
+    if (const auto obstacle = obstacle_to_name(loader, graph.nodes[id]))
+      blocked.push_back({id, {id}, *obstacle});
     for (const Edge& edge : graph.nodes[id].needs) {
       if (!graph.nodes[edge.to].in_wheel() || edge.to == id || edge.kind == EdgeKind::observed)
         continue;
@@ -52,12 +64,17 @@ std::vector<Blocked> find_blocked(const Graph& graph, const LoaderModel& loader)
   return blocked;
 }
 
-bool is_in_reach(const LoaderModel& loader, const BinaryFile& dll,
-                 std::string_view importer_folder) {
-  const std::string importer = in_folder(importer_folder, "*");
+std::optional<Obstacle> obstacle_to(const LoaderModel& loader, const BinaryFile& dll,
+                                    std::string_view importer) {
   const auto obstacle =
       loader.obstacle({.importer = importer, .dll = installed_path(dll.path), .first = importer});
-  return !obstacle || obstacle->effect == Obstacle::Effect::passes_by_luck;
+  return obstacle && obstacle->effect != Obstacle::Effect::passes_by_luck ? obstacle : std::nullopt;
+}
+
+std::optional<Obstacle> obstacle_between(const Graph& graph, const Node& importer, const Node& dll) {
+  return obstacle_to(graph.loader, *dll.content,
+                     importer.in_wheel() ? std::string(installed_path(importer.path()))
+                                         : in_folder(graph.project->layout.folder, "*"));
 }
 
 bool awaits_snippet(const Graph& graph, const Node& node) {
@@ -87,6 +104,11 @@ void mark_what_needs_a_snippet(Graph& graph, bool has_loading_code) {
   NodeIds importers_first = graph.leaves_first(graph.roots());
   std::ranges::reverse(importers_first);
   for (const NodeId id : importers_first) {
+    Node& node = graph.nodes[id];
+    if (node.opened_by != nullptr && node.is(Supplier::project) && !has_owner(node)) {
+      const std::string opener = in_folder(node.opened_by->on_import_of.value_or(""), "*/*");
+      node.needs_snippet |= node.content == nullptr || obstacle_to(graph.loader, *node.content, opener);
+    }
     for (const Edge& edge : graph.nodes[id].needs) {
       Node& dll = graph.nodes[edge.to];
       if (dll.is(Supplier::project) && !has_owner(dll) && !dll.dependency->is_required)

@@ -32,9 +32,11 @@ Members::Members(const Graph& graph) : graph_(graph), project_(*graph.project) {
   }
   for (const python::Action& action : project_.code.actions) {
     const auto file = by_path_.find(action.path);
-    if (action.kind == python::Action::Kind::opens && !project_.layout.own_folder &&
-        file != by_path_.end())
-      opened_.insert(file->second);
+    if (action.kind != python::Action::Kind::opens || action.by_name || file == by_path_.end())
+      continue;
+    if (!project_.layout.own_folder) opened_.insert(file->second);
+    if (action.is_vital() && file->second->kind != BinaryFile::Kind::program)
+      vital_.emplace(file->second, &action);
   }
 }
 
@@ -97,7 +99,12 @@ BinaryFiles Members::mentioned_by(const BinaryFile& file, std::string_view folde
   return found;
 }
 
+const python::Action* Members::opener_of(const BinaryFile& file) const {
+  return vital_.contains(&file) ? vital_.at(&file) : nullptr;
+}
+
 bool Members::is_root(const BinaryFile& file) const {
+  if (vital_.contains(&file)) return true;
   if (file.kind == BinaryFile::Kind::program) {
     return project_.manifest.analyses_programs &&
            (site_path(file.path) || file.runs_on(project_.arch));
@@ -115,6 +122,7 @@ bool Members::may_be_opened(const BinaryFile& file) const {
     return host != nullptr && host->kind == BinaryFile::Kind::program;
   };
   const Family* const family = graph_.family_of(file.name);
+  if (family != nullptr && matches_any(family->used_if_imported, file.name)) return false;
   return (family == nullptr || family->role == Role::library || family->role == Role::provided) &&
          !project_.other_owner(file.path) &&
          std::ranges::none_of(file.binary->links, is_in_program);

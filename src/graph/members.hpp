@@ -25,6 +25,8 @@ class Members {
 
   /// Whether any Python runs that could load a DLL, as opposed to a wheel that only holds some.
   [[nodiscard]] bool has_loading_code() const { return has_modules_ || opens_dlls_; }
+  /// What opens it by its path, if the package cannot be imported without it. Else null.
+  [[nodiscard]] const python::Action* opener_of(const BinaryFile& file) const;
   /// Python, the package's own loader or the user says that it is loaded.
   [[nodiscard]] bool is_root(const BinaryFile& file) const;
   /// Python code opens it, or it lies in a package that has no module, and so must open it.
@@ -45,6 +47,7 @@ class Members {
   std::set<std::string_view> packages_without_modules_;
   std::set<std::string_view> packages_with_programs_;
   std::set<const BinaryFile*> opened_;
+  std::map<const BinaryFile*, const python::Action*> vital_;
   bool has_modules_ = false;
   bool opens_dlls_ = false;  ///< Some Python file has code that does.
 };

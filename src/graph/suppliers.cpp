@@ -120,8 +120,10 @@ Node Suppliers::make_node(const std::string& name, std::optional<Supplier> by_na
   search(node);
   for (const Dependency* holder : holders) {
     // No snippet is written for the sake of another project's C++ runtime.
+    const auto obstacle =
+        obstacle_to(graph_.loader, *holder->find(name), in_folder(importer_folder, "*"));
     const bool is_of_use = !is_cpp_runtime_family(node) || holder->loads_all_on_import() ||
-                           is_in_reach(graph_.loader, *holder->find(name), importer_folder);
+                           !obstacle || obstacle->effect != Obstacle::Effect::fails;
     if (node.is(Supplier::nobody) && !is_included && is_of_use) leave_to(node, *holder);
   }
   node.may_be_at_hand = node.is(Supplier::nobody) && may_be_at_hand(name);

@@ -50,7 +50,7 @@ class Imports {
 
   /// `cause` imports `package`. What that imports in turn runs too.
   void add(const std::string& package, const Action& cause) {
-    if (!seen_.emplace(package, cause.on_import_of, cause.is_sure).second) return;
+    if (!seen_.emplace(package, cause.on_import_of, cause.must_succeed()).second) return;
     for (const Dependency* dependency : dependencies_.all()) {
       const Project* const project = dependency->project.get();
       const Member* const init =
@@ -60,8 +60,11 @@ class Imports {
         for (const std::string& folder : init->python->loader.value_or(python::Loader()).folders)
           add_action({.kind = Action::Kind::registers, .path = folder, .is_sure = true}, cause);
       }
-      for (const Action& action : project->code.actions) {
-        if (action.on_import_of == package) add_action(action, cause);
+      for (Action action : project->code.actions) {
+        const bool is_on_import = action.on_import_of == package || action.on_import_of == "";
+        action.is_sure &= is_on_import;
+        if (action.kind != Action::Kind::imports && !action.is_plain && (is_on_import || action.may_run_early))
+          add_action(std::move(action), cause);
       }
     }
   }
@@ -69,7 +72,8 @@ class Imports {
  private:
   void add_action(Action action, const Action& cause) {
     action.on_import_of = cause.on_import_of;
-    action.is_sure &= cause.is_sure;
+    action.is_sure &= cause.must_succeed();
+    action.may_run_early = false;
     loader_.add(action);
     if (action.kind == Action::Kind::imports_project) add(action.path, action);
   }
@@ -111,6 +115,9 @@ Graph::Graph(const Site& site, ProjectPtr its_project)
       interpreter_dlls_(
           catalog->interpreter_runtime(project->tags, project->arch, project->oldest_python())) {
   loader = model_loader(*project, dependencies);
+  for (const auto& [name, is_always] : project->required_projects) {
+    if (is_always && !site.find(name, *project)) unseen_requirements.push_back(name);
+  }
   Releases extended;
   for (const Dependency* dependency : dependencies.all()) {
     if (dependency->loads_all_on_import())

@@ -6,6 +6,7 @@
 #include "graph/opened_parts.hpp"
 #include "graph/suppliers.hpp"
 #include "graph/unreached.hpp"
+#include "site/own_code.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -83,10 +84,31 @@ class Walk {
       Node& node = nodes_[add_name(name, project_.layout.folder, Need::required)];
       node.is_root = node.is_included = true;
     }
+    mark_what_python_asks_for();
     if (project_.layout.own_folder) mark_roots_of_companions();
     follow_all();
     // What a repair added comes after what it was added for, as it did in that repair.
     add_roots(is_certain);
+  }
+
+  /// The DLLs that an import opens by name, or by a path that has no file.
+  void mark_what_python_asks_for() {
+    for (const python::Action& action : project_.code.actions) {
+      if (action.kind != python::Action::Kind::opens || !action.is_vital()) continue;
+      const std::string name(name_of(action.path));
+      const std::optional<Supplier> supplier = graph_.supplier_of(name);
+      if (action.by_name ? supplier.has_value() : supplier == Supplier::user || !is_unmet(project_, action))
+        continue;
+      if (!action.by_name && !node_of_name_.contains(name)) {
+        Node node{.name = name, .family = graph_.family_of(name), .need = NotFound::required};
+        suppliers_.search(node);
+        node_of_name_[name] = push(std::move(node));
+      }
+      Node& node = nodes_[action.by_name ? add_name(name, project_.layout.folder, Need::required)
+                                         : node_of_name_[name]];
+      node.is_root = true;
+      if (node.opened_by == nullptr || !action.by_name) node.opened_by = &action;
+    }
   }
 
   void add_presumed_roots(const std::set<const BinaryFile*>& is_alternative) {
@@ -161,7 +183,11 @@ class Walk {
 
   NodeId add_member(const BinaryFile& file) {
     if (is_in_graph(file)) return graph_.node_of_file.at(&file);
-    return push({file.name, graph_.family_of(file.name), Supplier::wheel, &file});
+    return push({.name = file.name,
+                 .family = graph_.family_of(file.name),
+                 .supplier = Supplier::wheel,
+                 .content = &file,
+                 .opened_by = members_.opener_of(file)});
   }
 
   NodeId add_name(const std::string& name, std::string_view importer_folder, Need need) {

@@ -12,7 +12,7 @@
 //   7. ctypes, or native code, may open a DLL by its path with the plain search order. Its imports
 //      are then found only if they are loaded already.
 //   8. A package's own Python may register folders and preload DLLs as the snippet does. That
-//      helps the binaries in that package, unless it has imported them first.
+//      helps the binaries in that package, unless it has imported them first. So does a snippet.
 //   9. Other code, such as cuda-pathfinder, may look for a copy of a DLL and load the first that it
 //      finds. By rule 1, the wheel's copy wins only if it is loaded before that code runs.
 //
@@ -56,6 +56,7 @@ struct Load {
   bool is_also_imported = false;
   bool in_program = false;
   bool is_opened_by_path = false;  ///< The importer is.
+  bool is_by_python = false;       ///< It asks for the DLL by name, and there is no importer.
 };
 
 struct Obstacle {
@@ -64,19 +65,20 @@ struct Obstacle {
     load_flags,
     opened_later,
     split_family,
-    plain_search
+    plain_search,
+    late_snippet
   };
   enum class Effect : std::uint8_t {
     fails,
     may_fail,
-    passes_by_luck,  ///< Only in this order of loading, or under some condition. A repair does not
-                     ///< rely on that.
+    passes_by_luck,  ///< Only in this order of loading. A repair does not rely on that.
   };
 
   Kind kind = Kind::other_folder;
   Effect effect = Effect::fails;
+  const python::Action* cause = nullptr;  ///< What may help, or comes too early. It is the model's.
 
-  bool operator==(const Obstacle&) const = default;
+  bool operator==(const Obstacle& other) const { return kind == other.kind && effect == other.effect; }
 };
 
 class LoaderModel {
@@ -84,7 +86,7 @@ class LoaderModel {
   LoaderModel() = default;
   explicit LoaderModel(Layout layout) : layout_(std::move(layout)) {}
 
-  /// A snippet anywhere in the wheel is taken to run first.
+  /// A snippet is taken to run before all that is not seen to be imported before it.
   void add(const python::Loader& loader);
   /// What the package's own code does on import, in its order.
   void add(const python::Action& action);
@@ -117,9 +119,13 @@ class LoaderModel {
 
  private:
   [[nodiscard]] std::optional<Obstacle> obstacle_without_own_code(const Load& load) const;
+  [[nodiscard]] std::optional<Obstacle> after_own_code(const Load& load, Obstacle found) const;
 
   Layout layout_;
   std::map<MemberPath, std::vector<python::Action>> own_code_;  ///< By package.
+  std::vector<python::Action> at_any_time_;
+  std::vector<python::Action> plain_opens_;
+  std::map<MemberPath, python::Action> before_snippet_;  ///< The imports, by module.
   std::set<MemberPath> listed_;  ///< The DLLs that its code opens as it finds them in a folder.
   std::set<MemberPath> registered_;
   std::set<MemberPath> registered_by_own_code_;

@@ -36,6 +36,10 @@ std::map<NodeId, std::string> special_folders(const Search& search) {
       family_homes.emplace(node.family, folder_of(node.path()));
   }
   std::map<NodeId, std::string> folders;
+  for (const NodeId id : search.found()) {
+    if (const python::Action* const opener = graph.nodes[id].opened_by; opener != nullptr && !opener->by_name)
+      folders.emplace(id, folder_of(opener->path));
+  }
   // What only programs need is needed nowhere else, so the first of them gets the file itself.
   for (const NodeId program : graph.programs()) {
     const std::string_view folder = folder_of(graph.nodes[program].path());

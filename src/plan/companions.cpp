@@ -141,7 +141,7 @@ std::vector<ProjectPtr> make_companions(Planner& planner, const Project& whole,
     return add_headers(text, "Requires-Dist", requirements);
   });
   keep_emptied_folders(whole, main);
-  main.code = reread_own_code(main);
+  main.code = reread_own_code(main, false);
   wheels.push_back(limit.pack(share(std::move(main))));
   return wheels;
 }

@@ -139,6 +139,10 @@ void keep_emptied_folders(const Project& input, Project& project) {
     const auto old = input.members.find(lower(keep));
     project.insert(old != input.members.end() ? old->second : Member::of_text(keep, ""));
   }
+  for (const python::Action& action : project.code.actions) {
+    if (action.kind == python::Action::Kind::registers && is_unmet(project, action))
+      project.put_text(in_folder(action.path, ".keep"), "");
+  }
 }
 
 void drop_record_signatures(Project& project, Diagnostics& remarks) {
@@ -168,7 +172,7 @@ Finished finish(Planner& planner, const Project& input, const ProjectPtr& projec
   warn_of_voided_signatures(next, notes.warnings);
   warn_of_second_builds(next, notes.warnings);
   drop_record_signatures(next, notes.remarks);
-  if (next.binaries != input.binaries) next.code = reread_own_code(next);
+  next.code = reread_own_code(next, planner.settings.custom_patch);
   return {describe(input, share(std::move(next))), true};
 }
 

@@ -4,14 +4,14 @@
 
 #include "graph/cpp_runtime.hpp"
 #include "plan/edits.hpp"
+#include "site/own_code.hpp"
 
 namespace wheelrepair {
 namespace {
 
-/// What a program that is not analysed loads of the wheel, by import or by name, cannot see
-/// `.libs`.
-void fix_for_program(const Graph& graph, NodeId program, std::set<NodeId>& seen,
-                     FixedImporters& fixed) {
+/// What a binary loads of the wheel, by import or by name, in a process where no snippet has run.
+void fix_all_below(const Graph& graph, NodeId start, const Hindrance& why, std::set<NodeId>& seen,
+                   FixedImporters& fixed) {
   const auto loads = [&](NodeId id) {
     NodeIds next = graph.needs_of(id);
     append(next, graph.nodes[id].mentions);
@@ -21,9 +21,7 @@ void fix_for_program(const Graph& graph, NodeId program, std::set<NodeId>& seen,
     });
     return next;
   };
-  const Hindrance why{fmt::format("the program {} needs it", graph.nodes[program].label()),
-                      "pass `--analyze-existing-exes`"};
-  for (const NodeId id : graph.reach({program}, loads)) {
+  for (const NodeId id : graph.reach({start}, loads)) {
     seen.insert(id);
     fixed.emplace(id, why);
   }
@@ -40,7 +38,7 @@ void fix_unreached(const Graph& graph, FixedImporters& fixed) {
     const bool is_second_copy = project.layout.own_folder &&
                                 project.find(in_folder(project.layout.home, file.name)) != nullptr;
     if (file.kind == BinaryFile::Kind::program) {
-      fix_for_program(graph, id, seen, fixed);
+      fix_all_below(graph, id, {fmt::format("the program {} needs it", file.label), "pass `--analyze-existing-exes`"}, seen, fixed);
     } else if (!is_second_copy) {
       fixed.emplace(
           id, Hindrance{file.label + " needs it, and is not analysed without `--analyze-existing`",
@@ -49,18 +47,44 @@ void fix_unreached(const Graph& graph, FixedImporters& fixed) {
   }
 }
 
-/// Where no Python code of the wheel opens its DLLs, another project may, with no snippet run.
-void fix_for_other_projects(const Graph& graph, FixedImporters& fixed) {
+/// debugpy puts a DLL into other processes, and another project opens those of pysdl2-dll. So a root
+/// follows new names only if nothing but the package's own code seems to open it.
+void fix_for_other_processes(const Graph& graph, FixedImporters& fixed) {
+  const Project& project = *graph.project;
+  if (project.manifest.analyses_libraries || project.layout.own_folder) return;
+  std::set<MemberPath> with_programs;
+  for (const BinaryFile* file : project.binaries) {
+    if (file->kind == BinaryFile::Kind::program) with_programs.insert(package_of(file->path));
+  }
+  std::set<MemberPath> outgoing;
+  for (const Member* file : project.python_files()) {
+    if (file->python->meets_other_processes) outgoing.insert(installed_path(file->path));
+  }
+  std::set<NodeId> mentioned;
   const auto is_module = [](const Node& node) { return node.is_a(BinaryFile::Kind::module); };
-  if (graph.project->manifest.analyses_libraries ||
-      std::ranges::any_of(graph.reached(), is_module) || graph.project->has_python_for_dlls())
-    return;
-  for (const NodeId id : graph.supplied_by(Supplier::wheel)) {
+  if (project.has_python_for_dlls() || std::ranges::any_of(graph.reached(), is_module)) {
+    for (const Node& node : graph.reached()) mentioned.insert(node.mentions.begin(), node.mentions.end());
+  }
+  std::set<NodeId> seen;
+  for (const NodeId id : graph.roots()) {
     const Node& node = graph.nodes[id];
-    if (!node.is_presumed || node.file()->is_newly_added()) continue;
-    fixed.emplace(id,
-                  Hindrance{node.label() + " needs it, and may be opened from outside the package",
-                            "pass `--analyze-existing`, if the package is always imported first"});
+    if (!node.in_wheel() || !node.is_a(BinaryFile::Kind::library) || node.file()->is_added()) continue;
+    const BinaryFile& file = *node.file();
+    const auto may_open_it = [&](const python::Action& action) {
+      return action.kind == python::Action::Kind::opens &&
+             matches(action.path, action.by_name ? file.name : installed_path(file.path));
+    };
+    const auto hands_it_on = [&](const python::Action& action) {
+      return outgoing.contains(action.file) && is_about(action, file);
+    };
+    const auto& actions = project.code.actions;
+    if ((node.is_included || mentioned.contains(id) || std::ranges::any_of(actions, may_open_it)) &&
+        !with_programs.contains(package_of(file.path)) && std::ranges::none_of(actions, hands_it_on))
+      continue;
+    fix_all_below(graph, id,
+                  {node.label() + " needs it, and may be opened from outside the package",
+                   "pass `--analyze-existing`, if the package is always imported first"},
+                  seen, fixed);
   }
 }
 
@@ -83,7 +107,7 @@ FixedImporters find_fixed_importers(const Graph& graph, const PlanSettings& sett
     if (why) fixed[id] = {fmt::format("{} needs it and {}", node.name, why->reason), why->remedy};
   }
   fix_unreached(graph, fixed);
-  fix_for_other_projects(graph, fixed);
+  fix_for_other_processes(graph, fixed);
   return fixed;
 }
 

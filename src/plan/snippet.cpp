@@ -68,7 +68,8 @@ bool SnippetPlan::is_needed(const Graph& graph) {
     if (!node.in_wheel() || !node.file()->origin || !node.file()->origin->is_new) continue;
     const BinaryFile& file = *node.file();
     const bool has_twin = twin_of(project, file) != nullptr;
-    if (node.in_python && !project.layout.own_folder &&
+    const bool is_opened_there = node.opened_by != nullptr && !node.opened_by->by_name && node.needed_by.empty();
+    if (node.in_python && !project.layout.own_folder && !is_opened_there &&
         (file.is_newly_added() || file.is_copy() || has_twin))
       return true;
     // A snippet that it has may name the DLL, which is renamed.
@@ -77,10 +78,18 @@ bool SnippetPlan::is_needed(const Graph& graph) {
       return true;
   }
   if (!find_unsettled_dlls(graph, graph.loader).empty()) return true;
-  // How a package opens the DLLs that it already has is its own business.
-  return std::ranges::any_of(blocked_for(graph, graph.loader), [](const Blocked& blocked) {
-    return blocked.obstacle.kind != Obstacle::Kind::plain_search;
-  });
+  // What the package's own code does is known only from Python 3.8 on.
+  LoaderModel older(project.layout);
+  for (const Member* file : project.python_files()) {
+    if (file->python->loader) older.add(*file->python->loader);
+  }
+  const auto matters = [](const Blocked& blocked) {
+    return blocked.obstacle.kind != Obstacle::Kind::plain_search ||
+           blocked.obstacle.effect != Obstacle::Effect::passes_by_luck;
+  };
+  return std::ranges::any_of(blocked_for(graph, graph.loader), matters) ||
+         (project.oldest_python() < Version{3, 8} && !project.tags.pythons.empty() &&
+          std::ranges::any_of(blocked_for(graph, older), matters));
 }
 
 SnippetPlan::SnippetPlan(const Graph& graph) : graph_(graph) {
@@ -160,8 +169,9 @@ void SnippetPlan::add_own_dlls() {
     if (file.is_newly_added()) folders.emplace(site_folder(file.path));
     // The package opens an included DLL by name, perhaps with plain LoadLibrary. Beside a
     // top-level module, another project's DLL of the same name would be found first.
+    const bool is_opened_by_name = node.is_included || (node.opened_by != nullptr && node.opened_by->by_name);
     const bool has_rival = file.is_newly_added() && project_.is_taken(file.name);
-    list(file, preloaded.contains(id) || node.is_included || has_rival, !node.needed_by.empty());
+    list(file, preloaded.contains(id) || is_opened_by_name || has_rival, !node.needed_by.empty());
     // No module brings a runtime's plain copy in, and what asks for it may have no search path.
     if (const BinaryFile* const twin = twin_of(project_, file))
       list(file.name == name_of(file.label) ? file : *twin, true, true);

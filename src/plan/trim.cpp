@@ -53,6 +53,7 @@ class Trimmer {
     if (!settings_.requirements.empty()) find_left_to_projects();
     keep_what_is_linked();
     report_use_by_python();
+    report_licenses();
     Project next = without_unwanted();
     for (const BinaryFile* file : left_) next.remove(file->path);
     std::set<std::string_view> gone;
@@ -193,8 +194,7 @@ class Trimmer {
          read_own_code(staying_code, CodeExtent::every_file).actions) {
       const DllName name = name_of(action.path);
       if (!leaving.contains(name) || (action.by_name && staying.contains(name))) continue;
-      const bool is_at_top = action.on_import_of && !has(*action.on_import_of, '/');
-      const bool is_sure = is_at_top && action.must_succeed();
+      const bool is_sure = action.is_vital();
       for (const BinaryFile* file : leaving.at(name)) {
         if (is_about(action, *file) && (!uses.contains(file->label) || is_sure))
           uses[file->label] = {is_sure, action.file, file};
@@ -204,6 +204,19 @@ class Trimmer {
       const auto& [is_sure, user, file] = use;
       refuse(codes::dropped_but_needed.error_if(is_sure), *file, user, "loads");
     }
+  }
+
+  void report_licenses() {
+    for_each_header(project_.read_in_dist_info("METADATA"), "License-File", [&](std::string_view file) {
+      for (const std::string_view folder : {"licenses", ""}) {
+        const Member* const member = project_.find_in_dist_info(in_folder(folder, file));
+        if (!unwanted_.contains(member)) continue;
+        notes_.warnings.push_back(
+            {codes::dropped_but_needed.as(Severity::warning), member->path,
+             fmt::format("`--drop` names {}, which METADATA lists as a licence", member->path),
+             "most licences must go along with the code; narrow the pattern, or pass the text on in another way"});
+      }
+    });
   }
 
   const PlanSettings& settings_;

@@ -1,11 +1,12 @@
-// What a package's own Python does about DLLs. No code is run: the statements that an import would
-// come to are followed, with paths as the only values. For
+// What a package's own Python must do about DLLs when it is imported, and what it may. No code is
+// run: the statements that an import would come to are followed, with paths as the only values. For
 //
 //     libs = os.path.join(os.path.dirname(__file__), ".libs")
 //     if os.name == "nt":
 //         ctypes.WinDLL(os.path.join(libs, "vcomp140.dll"))
 //
-// in a module that pkg/__init__.py imports, importing pkg is sure to open pkg/.libs/vcomp140.dll.
+// in a module that pkg/__init__.py imports, importing pkg must open pkg/.libs/vcomp140.dll. Whatever
+// is not understood takes from "must" and adds to "may". src/README.md has what is assumed.
 #pragma once
 
 #include <functional>
@@ -20,6 +21,8 @@ namespace wheelrepair::python {
 struct Action {
   enum class Kind : std::uint8_t {
     registers,        ///< A folder, for DLLs.
+    unregisters,      ///< From here on, that may be undone.
+    puts_on_path,     ///< A folder, on PATH.
     opens,            ///< A binary, with ctypes or the like.
     imports,          ///< An extension module.
     imports_project,  ///< A top-level package that is not the wheel's; `path` is its name.
@@ -34,15 +37,27 @@ struct Action {
   bool by_name = false;
   /// The package whose import does it; "" for Python's start. Unset if no import is seen to.
   std::optional<std::string> on_import_of;
-  bool is_sure = false;    ///< It depends on no condition that is not known to hold on Windows.
+  bool is_sure = false;    ///< Every such import that succeeds does it.
   bool is_listed = false;  ///< The path comes from listing a folder, so any file there would do.
-  bool is_caught = false;  ///< It stands in a `try`.
+  bool is_caught = false;  ///< The import may succeed although this fails.
+  bool is_plain = false;   ///< It opens with the plain search order, as `winmode=0` does.
+  bool is_before_snippet = false;
+  bool may_run_early = false;  ///< During any other import too, from code that was not followed.
   std::string file;
   std::size_t line = 0;
 
   [[nodiscard]] bool is_exact() const { return !has(path, '*'); }
   /// Whether the import fails if this does.
   [[nodiscard]] bool must_succeed() const { return is_sure && !is_caught; }
+  /// The same, for what every user of the package runs.
+  [[nodiscard]] bool is_vital() const {
+    return must_succeed() && on_import_of && !has(*on_import_of, '/');
+  }
+  /// Whether it can bring a DLL within a later load's reach.
+  [[nodiscard]] bool may_help() const {
+    return kind == Kind::registers || kind == Kind::puts_on_path || kind == Kind::opens ||
+           kind == Kind::brings;
+  }
   /// "pkg/__init__.py, line 3"
   [[nodiscard]] std::string place() const { return file + ", line " + std::to_string(line); }
   auto operator<=>(const Action&) const = default;
@@ -53,8 +68,11 @@ struct Sources {
   Strings files;                   ///< The .py and .pth files.
   std::set<std::string> also_run;  ///< Those that count even if no import comes to them.
   Strings binaries;
-  std::string prefix;  ///< The path that stands for `sys.prefix`, such as "pkg-1.0.data/data".
-  Version oldest_python;
+  Strings other_files;  ///< Whatever else is sure to be installed.
+  std::string prefix;   ///< The path that stands for `sys.prefix`, such as "pkg-1.0.data/data".
+  Version oldest_python{3, 8};
+  Version newest_python{3, 99};
+  bool has_snippet = false;
   std::function<std::string(const std::string& file)> read;
 };
 
@@ -64,8 +82,5 @@ struct OwnCode {
 };
 
 OwnCode read_own_code(const Sources& sources);
-
-/// Whether the file has a call that registers a folder or opens a DLL.
-bool handles_dlls(std::string_view source);
 
 }  // namespace wheelrepair::python

@@ -1,12 +1,14 @@
 // Evaluates an expression while it parses it. What it does not understand is an unknown value.
 #pragma once
 
-#include "python/tokens.hpp"
-#include "python/values.hpp"
+#include "python/library.hpp"
+#include "python/state.hpp"
 
 namespace wheelrepair::python {
 
-/// What an expression needs of the code around it.
+using LoopBody = std::function<Exits(bool)>;
+
+/// What an expression needs of the statements around it.
 class Surroundings {
  public:
   Surroundings() = default;
@@ -14,20 +16,17 @@ class Surroundings {
   Surroundings& operator=(const Surroundings&) = delete;
   virtual ~Surroundings() = default;
 
-  virtual Value look_up(std::string_view name) = 0;
-  virtual void bind(std::string_view name, const Value& value) = 0;
-  virtual Value attribute(const Value& object, std::string_view name) = 0;
-  virtual Value call(const Value& function, const std::vector<Value>& arguments) = 0;
-  /// Evaluates what runs only under a condition that is not known.
-  virtual Value perhaps(Tokens expression) = 0;
-  /// Unknown, once the code is nested too deeply or has taken too long.
-  virtual Value evaluate(Tokens expression) = 0;
-  [[nodiscard]] virtual const Sources& sources() const = 0;
+  virtual Value call(const Item& function, const Arguments& arguments) = 0;
+  virtual Value attribute_of_module(const std::string& path, std::string_view name) = 0;
+  /// By a name such as "a.b", or ".b" in the package "a".
+  virtual Value import_module(std::string_view name, std::string_view package) = 0;
+  /// `body` is told whether its element is sure to be there.
+  virtual Exits for_each(const Value& list, Tokens target, const LoopBody& body) = 0;
 };
 
-Value evaluate_expression(Tokens tokens, Surroundings& surroundings);
-
-/// The parts between those of these tokens that are in no bracket.
-std::vector<Tokens> split_tokens(Tokens tokens, std::string_view separator);
+/// Never empty.
+Value evaluate(Tokens tokens, State& state, Surroundings& surroundings);
+Value attribute(const Value& object, std::string_view name, State& state,
+                Surroundings& surroundings);
 
 }  // namespace wheelrepair::python

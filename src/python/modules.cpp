@@ -1,7 +1,7 @@
 #include "python/modules.hpp"
 
+#include "python/library.hpp"
 #include "python/snippet.hpp"
-#include "python/values.hpp"
 
 namespace wheelrepair::python {
 
@@ -14,7 +14,9 @@ Modules::Modules(const Sources& sources) : sources_(sources) {
     if (iends_with(file, ".pth")) {
       read(file);
     } else {
-      add(files_.emplace(lower(path_of(file)), file).first->first);
+      std::string& known = files_[lower(path_of(file))];
+      if (known.size() < file.size()) known = file;  // A package wins over a module.
+      add(path_of(file));
     }
   }
   for (const std::string& binary : sources.binaries) {
@@ -43,9 +45,35 @@ const Script* Modules::script_of(const std::string& path) {
 
 Strings Modules::extensions_of(const std::string& path) const {
   Strings files;
-  for (auto [entry, last] = extensions_.equal_range(lower(path)); entry != last; ++entry)
-    files.push_back(entry->second);
+  const auto script = files_.find(lower(path));
+  const bool is_package = script != files_.end() && iequals(folder_of(script->second), path);
+  for (auto [entry, last] = extensions_.equal_range(lower(path)); entry != last; ++entry) {
+    if (!is_package || iequals(folder_of(entry->second), path)) files.push_back(entry->second);
+  }
   return files;
+}
+
+const std::map<std::string, std::set<std::string>>& Modules::entries() {
+  if (!entries_.empty()) return entries_;
+  for (const Strings* files : {&sources_.files, &sources_.binaries, &sources_.other_files}) {
+    for (std::string_view path : *files) {
+      while (!path.empty() && entries_[lower(folder_of(path))].emplace(name_of(path)).second)
+        path = folder_of(path);
+    }
+  }
+  return entries_;
+}
+
+std::optional<bool> Modules::is_folder(const std::string& path) {
+  if (entries().contains(lower(path))) return true;
+  const auto folder = entries().find(lower(folder_of(path)));
+  const bool is_file = folder != entries().end() && folder->second.contains(std::string(name_of(path)));
+  return is_file ? std::optional(false) : std::nullopt;
+}
+
+Strings Modules::list(const std::string& folder) {
+  const auto found = entries().find(lower(folder));
+  return found != entries().end() ? Strings(found->second.begin(), found->second.end()) : Strings();
 }
 
 const Script& Modules::read(const std::string& file) {
@@ -64,6 +92,15 @@ const Script& Modules::read(const std::string& file) {
   }
   script.statements = read_statements(script.source);
   script.handles_dlls = handles_dlls(script.source);
+  script.may_close = uses_word(script.source, {"with", "close", "closing", "__exit__", "ExitStack", "RemoveDllDirectory"});
+  for (const Statement& statement : script.statements) {
+    if (!statement.tokens[0].is("global") && !statement.tokens[0].is("nonlocal")) continue;
+    for (const Token& token : statement.tokens) script.declared.insert(token.text);
+  }
+  if (iends_with(file, ".py") && text != script.source) {
+    const auto first_change = std::ranges::mismatch(text, script.source).in1;
+    script.snippet_line = 1 + static_cast<std::size_t>(std::count(text.begin(), first_change, '\n'));
+  }
   return script;
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "python/actions.hpp"
+#include "python/library.hpp"
 #include "python/prologue.hpp"
 #include "python/tokens.hpp"
 
@@ -14,17 +14,20 @@ constexpr std::string_view kStart = "# start delvewheel patch";
 constexpr std::string_view kEnd = "# end delvewheel patch";
 
 // Nuitka runs the function alone, with `os.add_dll_directory` replaced as text, and takes the last
-// folder that it passes. All of it parses on Python 2.6.
+// folder that it passes. All of it parses on Python 2.6. A process registers each folder once, since
+// Windows' list of them is limited (error 206).
 constexpr std::string_view kOpening = R"({start}
 def {function}():
     import os
     site = os.path.abspath(os.path.join(os.path.dirname(__file__){up}))
     folders = {folders}
+    known = vars(os).setdefault('_dll_folders', set()) if '__spec__' in globals() else set()
 )";
 constexpr std::string_view kRegister = R"(    for folder in folders:
         folder = os.path.normpath(os.path.join(site, folder))
-        if os.name == 'nt' and os.path.isdir(folder):
+        if os.name == 'nt' and folder not in known and os.path.isdir(folder):
             os.add_dll_directory(folder)
+            known.add(folder)
 )";
 constexpr std::string_view kLegacy = R"(    import sys
     if sys.version_info[:2] < (3, 8):
@@ -66,8 +69,9 @@ constexpr std::string_view kBorrow = R"(    if os.name == 'nt':
                     raise ImportError('%s is missing; install %s' % (name, project))
                 paths += found[:1]
         own = [os.path.normpath(os.path.join(site, folder)) for folder in folders if paths]
-        for folder in sorted(set(own + [os.path.dirname(path) for path in paths])):
-            kernel32.AddDllDirectory(wide(folder))
+        for folder in sorted(set(own + [os.path.dirname(path) for path in paths]) - known):
+            if kernel32.AddDllDirectory(wide(folder)):
+                known.add(folder)
         for path in paths:
             if not kernel32.GetModuleHandleW(wide(os.path.basename(path))):
                 kernel32.LoadLibraryExW(wide(path), None, 0x1100)
@@ -236,18 +240,25 @@ SourceFacts inspect_source(std::string_view source) {
   const std::string stripped = facts.loader ? without_snippets(source) : "";
   const std::string_view own = facts.loader ? stripped : source;
   facts.loads_dlls_itself = handles_dlls(own);
-  facts.names_a_dll = contains(own, ".dll") || contains(own, ".DLL");
+  facts.names_a_dll = contains(own, ".dll") || contains(own, ".DLL") ||
+                      uses_word(own, {"cdll", "windll", "find_library", "GetModuleHandleW"});
+  facts.meets_other_processes =
+      (facts.loads_dlls_itself || facts.names_a_dll) &&
+      uses_word(own, {"__main__", "subprocess", "startfile", "winreg", "CreateRemoteThread"});
   facts.declares_namespace = uses_word(own, {"extend_path", "declare_namespace"});
   return facts;
 }
 
 std::string without_snippets(std::string_view source) {
-  std::string text(source);
+  std::string text;
+  std::size_t at = 0;
   for (const Span& span : find_snippets(source)) {
-    for (char& c : std::span(text).subspan(span.start, span.end - span.start))
-      c = c == '\r' || c == '\n' ? c : ' ';
+    text += source.substr(at, span.start - at);
+    std::ranges::copy_if(source.substr(span.start, span.end - span.start), std::back_inserter(text),
+                         [](char c) { return c == '\r' || c == '\n'; });
+    at = span.end;
   }
-  return text;
+  return text.append(source.substr(at));
 }
 
 std::string make_snippet(const Loader& loader, std::size_t depth) {

@@ -45,14 +45,16 @@ struct SourceFacts {
   std::optional<Loader> loader;     ///< What its snippets do: ours, or delvewheel's.
   bool has_placeholder = false;     ///< A `# delvewheel: patch` line.
   bool loads_dlls_itself = false;   ///< Outside any snippet.
-  bool names_a_dll = false;         ///< Anywhere, even in a comment.
+  bool names_a_dll = false;         ///< Anywhere, even in a comment; or it asks for one by name.
+  /// It does either, and is a script or starts programs.
+  bool meets_other_processes = false;
   bool declares_namespace = false;  ///< In the manner of pkgutil or pkg_resources.
 
   bool operator==(const SourceFacts&) const = default;
 };
 
 SourceFacts inspect_source(std::string_view source);
-/// With spaces in their place, so that lines keep their numbers.
+/// Their line breaks stay, so that lines keep their numbers.
 std::string without_snippets(std::string_view source);
 
 /// With LF line ends, for a file that lies `depth` folders below site-packages.

@@ -40,10 +40,21 @@ class Tokenizer {
     for (std::size_t steps = 0; !rest_.empty() && steps < kMostSteps; ++steps) step();
     end_statement();
     close_blocks(0);
+    if (!rest_.empty()) leave_unread();
     return std::move(statements_);
   }
 
  private:
+  /// With the last statement, which may be incomplete.
+  void leave_unread() {
+    std::size_t last = 0;
+    for (std::size_t at = 0; at < statements_.size(); at = statements_[at].end) {
+      if (!has(Strings{"elif", "else", "except", "finally"}, statements_[at].tokens[0].text)) last = at;
+    }
+    statements_.resize(last);
+    statements_.push_back({{{Token::Kind::unread, rest_}}, line_, last + 1});
+  }
+
   std::string_view take(std::size_t length) {
     const std::string_view text = rest_.substr(0, length);
     rest_.remove_prefix(text.size());
@@ -159,14 +170,40 @@ std::string Token::value() const {
   if (has(prefix, 'r') || !has(body, '\\')) return std::string(body);
   std::string result;
   for (std::size_t at = 0; at < body.size(); ++at) {
-    if (body[at] == '\\' && body.substr(at + 1, 1).find_first_of("\\\"'") == 0) ++at;
-    result += body[at];
+    const std::string_view escaped = body.substr(at + 1, body[at] == '\\' ? 1 : 0);
+    const bool is_control = escaped.find_first_of("abfnrtvxuUN01234567\r\n") == 0;
+    if (is_control || escaped.find_first_of("\\\"'") == 0) ++at;
+    result += is_control ? '|' : body[at];
   }
   return result;
 }
 
-bool Token::is_f_string() const {
-  return kind == Kind::string && has(prefix_of(*this), 'f');
+bool Token::has_prefix(char letter) const {
+  return kind == Kind::string && has(prefix_of(*this), letter);
+}
+
+std::size_t step_over(Tokens tokens, std::size_t at) {
+  if (tokens[at].is("lambda")) return tokens.size();
+  std::size_t depth = 0;
+  do {
+    const Token& token = tokens[at++];
+    if (token.kind != Token::Kind::symbol) continue;
+    if (token.opens_bracket()) ++depth;
+    if (depth > 0 && (token.is(")") || token.is("]") || token.is("}"))) --depth;
+  } while (depth > 0 && at < tokens.size());
+  return at;
+}
+
+std::vector<Tokens> split_tokens(Tokens tokens, std::string_view separator) {
+  std::vector<Tokens> parts;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < tokens.size(); at = step_over(tokens, at)) {
+    if (!tokens[at].is(separator)) continue;
+    parts.push_back(tokens.subspan(start, at - start));
+    start = at + 1;
+  }
+  parts.push_back(tokens.subspan(start));
+  return parts;
 }
 
 std::vector<Statement> read_statements(std::string_view source) {
@@ -185,6 +222,20 @@ bool uses_word(std::string_view source, const Strings& words) {
            std::ranges::any_of(split(token.value(), "/\\.;{}"),
                                [&](const std::string& part) { return has(words, part); });
   });
+}
+
+std::set<std::string> possible_stems(std::string_view source) {
+  constexpr std::size_t kLongest = 100;
+  std::set<std::string> stems;
+  std::array<std::string_view, 2> before;
+  Tokenizer(source).any_token([&](const Token& token) {
+    if (token.kind == Token::Kind::string && token.text.size() < kLongest)
+      stems.insert(lower(name_of(replace_all(token.value(), "\\", "/"))));
+    if (before[0].ends_with("dll") && before[1] == ".") stems.insert(lower(token.text));
+    before = {before[1], token.text};
+    return false;
+  });
+  return stems;
 }
 
 std::optional<Token> assigned_token(std::string_view source, std::string_view name) {

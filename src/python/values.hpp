@@ -1,57 +1,92 @@
-// The values that `read_own_code` computes with, and Python's functions on paths.
+// The values that `read_own_code` computes with, and Python's operators on them.
 #pragma once
 
 #include "python/actions.hpp"
 
 namespace wheelrepair::python {
 
-/// The tops of absolute paths. No file name can hold these.
+// No file name can hold these. The first stands for any text, and the others start absolute paths.
+constexpr char kUnknown = '|';
 constexpr std::string_view kPrefixTop = "<prefix>";
 constexpr std::string_view kSiteTop = "<prefix>/Lib/site-packages";
-constexpr std::string_view kOutside = "<outside>";  ///< What the environment's variables hold.
+constexpr std::string_view kPythonTop = "<python>";  ///< The folder of python.exe.
+constexpr std::string_view kOutside = "<outside>|";  ///< What the environment's variables hold.
+
+struct List;
 
 /// One thing that an expression may be.
 struct Item {
   enum class Kind : std::uint8_t {
-    text,      ///< A string, path or number, with `*` for what is not known.
-    name,      ///< Something that is not the wheel's, such as "os.path.join" or "True".
+    name,      ///< Something that is not the wheel's, such as "os.path.join", "True" or "3".
+    text,
+    path,      ///< Of pathlib.
+    list,      ///< Or a tuple, or a set.
     module,    ///< Of the wheel, by its path without ".py" or "/__init__.py".
-    function,  ///< Of the wheel; `text` is its number. A class is one too.
+    function,  ///< Of the wheel; `text` is its number.
+    handle,    ///< With which the registration of the folder `text` can be undone.
   };
 
-  Kind kind = Kind::text;
+  Kind kind = Kind::name;
   std::string text;
-  bool is_sure = true;     ///< Else it depends on a condition.
   bool is_listed = false;  ///< It comes from listing a folder.
+  List* list = nullptr;
 
-  [[nodiscard]] Item with_text(std::string other) const {
-    return {Kind::text, std::move(other), is_sure, is_listed};
-  }
+  [[nodiscard]] bool is_text() const { return kind == Kind::text || kind == Kind::path; }
+  [[nodiscard]] std::string as_text() const { return is_text() ? text : std::string(1, kUnknown); }
   bool operator==(const Item&) const = default;
 };
 
-/// Its alternatives or, for a list, its elements.
+/// Its alternatives.
 using Value = std::vector<Item>;
 
-inline Value text_value(std::string text) {
-  return {{Item::Kind::text, std::move(text)}};
+struct List {
+  struct Element {
+    Value value;
+    bool is_sure = true;  ///< Else it may be absent.
+  };
+
+  std::vector<Element> elements;
+  bool is_ordered = true;  ///< Else they come in any order, and any number of times.
+  bool is_full = false;    ///< It has never been empty.
+  bool is_lost = false;    ///< Code that is not followed may change it.
+  std::size_t born = 0;
+
+  /// Whether an index says which element is meant.
+  [[nodiscard]] bool is_exact() const {
+    return is_ordered && std::ranges::all_of(elements, &Element::is_sure);
+  }
+};
+
+inline Value text_value(std::string_view text) {
+  return {{Item::Kind::text, std::string(text)}};
 }
-inline Value name_value(std::string name) {
-  return {{Item::Kind::name, std::move(name)}};
+inline Value name_value(std::string_view name) {
+  return {{Item::Kind::name, std::string(name)}};
 }
 inline Value unknown_value() {
-  return text_value("*");
+  return name_value({&kUnknown, 1});
 }
 Value truth_value(std::optional<bool> truth);
 
+/// Whether it is one thing, all of which is known.
+bool is_exact(const Value& value);
+/// Unset unless it is exact, and a string.
+std::optional<std::string> exact_text(const Value& value);
+/// Null unless it is sure to be this list.
+inline List* exact_list(const Value& value) {
+  return value.size() == 1 ? value[0].list : nullptr;
+}
 /// Unset if it may be either.
 std::optional<bool> truth_of(const Value& value);
-/// Unset unless it is one text, all of which is known.
-std::optional<std::string> exact_text(const Value& value);
-void add_items(Value& value, const Value& more);
 /// A value that is one of the two.
 Value either(Value a, const Value& b);
+/// What iterating over it may give.
+Value any_element(const Value& value);
 
+using TextOperation = std::function<std::string(const std::string&, const std::string&)>;
+/// For each pair of alternatives.
+Value combine(const Value& left, const Value& right, Item::Kind kind, const TextOperation& join);
+std::string join_path(const std::string& folder, const std::string& below);
 /// `operation` is a comparison, `in`, `is`, `+`, `/` or `%`; any other gives an unknown value.
 Value operate(const Value& left, std::string_view operation, const Value& right,
               const Sources& sources);
@@ -60,11 +95,5 @@ Value operate(const Value& left, std::string_view operation, const Value& right,
 std::string normal_path(std::string_view path);
 /// Unset if it lies outside the environment.
 std::optional<std::string> to_site_path(std::string_view path, const Sources& sources);
-
-/// The value of `os.name`, `sys.prefix` and the like, or else the name itself.
-Value constant(const std::string& name);
-/// A call of the function or method of this name. A method's object is the first argument.
-Value call_known(std::string_view name, const std::vector<Value>& arguments,
-                 const Sources& sources);
 
 }  // namespace wheelrepair::python

@@ -26,6 +26,8 @@ struct Wanted {
   std::function<std::optional<Version>(const BinaryFile&)> unserved_card;
   std::string compiled_version;       ///< The wheel refuses an older release. May be empty.
   bool considers_neighbours = false;  ///< A C++ runtime that breaks other packages falls short.
+  bool is_guest_of_windows = false;   ///< The catalog knows that a copy in its folder is not its own.
+  bool may_be_windows_own = false;    ///< The catalog suspects that it is.
 };
 
 struct Verdict {
@@ -35,6 +37,7 @@ struct Verdict {
     unfit,               ///< Damaged, or of the wrong architecture, release or version.
     forbidden,           ///< By its licence.
     windows_own,         ///< It is in the Windows folder, and taken to be the system's.
+    stray,               ///< It is there, but nothing says whose it is or that it may be taken.
     other_installation,  ///< Usable, but the rest of its family comes from elsewhere.
   };
 

@@ -59,6 +59,8 @@ std::string toolkit_hint(const Search& search, const Node& node) {
 
 std::string hint_after_search(const Search& search, const Node& node) {
   if (node.family != nullptr && node.family->is_in_toolkit()) return toolkit_hint(search, node);
+  if (search.choice_of(node).has(Verdict::Kind::stray))
+    return fmt::format("to bundle the copy in the Windows folder, pass `--include {}`", node.name);
   if (const auto hint = hint_without_a_folder(node)) return *hint;
   if (node.name.find_first_of("/\\:") != std::string::npos) {
     return "this import holds a path, which cannot be bundled; change it with `wheelrepair "
@@ -66,7 +68,7 @@ std::string hint_after_search(const Search& search, const Node& node) {
   }
   if (node.family != nullptr && !node.family->hint.empty())
     return fmt::format("it is part of {}; {}", node.family->name, node.family->hint);
-  return "pass its folder with `--add-path DIR`, or `--exclude` it if the target machine has it";
+  return "pass its folder with `--add-path DIR`";
 }
 
 bool is_forbidden(const Search& search, const Node& node) {
@@ -123,6 +125,7 @@ void explain_missing(const Search& search, const Graph& judged, Diagnostics& fin
       more.push_back(not_found_by(search, search.graph, id));
   }
   append(findings, more);
+  add_ways_out(judged, findings);
 }
 
 }  // namespace wheelrepair

@@ -111,6 +111,8 @@ class MachineFinder final : public Finder {
                   .forbidden_folders = start_.catalog->nonredistributable_folders,
                   .compiled_version = start_.project->compiled_version(family),
                   .considers_neighbours = !preferences_.accepts_old_runtime};
+    wanted.is_guest_of_windows = matches_any(start_.catalog->guests_of_windows, node.name);
+    wanted.may_be_windows_own = has(start_.catalog->unconfirmed_windows_dlls, lower(node.name));
     if (choices.pinned.contains(product)) wanted.pinned = choices.pinned.at(product);
     if (bans_.contains(product)) wanted.banned = bans_.at(product);
     // A toolkit's release is given, but a library for it comes in many.

@@ -18,8 +18,11 @@ CodeExtent usual_extent(const Project& project);
 
 /// What loads a binary is taken to open the DLLs beside it that it imports.
 python::OwnCode read_own_code(const Project& project, CodeExtent extent);
-/// What `scan` would find in a project that has gained or lost binaries.
-python::OwnCode reread_own_code(const Project& project);
+/// What `scan` would find in a project that a repair has changed.
+python::OwnCode reread_own_code(const Project& project, bool snippet_may_be_late);
+
+/// Whether the package cannot be imported without a file or folder of its own, and lacks it.
+bool is_unmet(const Project& project, const python::Action& action);
 
 /// Whether the action says which file it means, and this is it.
 bool is_about(const python::Action& action, const BinaryFile& file);

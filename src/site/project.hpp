@@ -69,6 +69,7 @@ struct Project {
 
   Layout layout;
   python::OwnCode code;
+  Strings files_of_others;  ///< The binaries of the required projects, for which that may look.
   std::map<const Family*, std::string> compiled_with;  ///< From read_build_settings.
   RecordAudit record;                                  ///< Only if the members were verified.
 

@@ -7,7 +7,7 @@ Installers::Installers(const Tags& tags, const VersionRange& requires_python) {
   for (const Version python : tags.python_versions()) {
     for (const std::string& full : {python.text() + ".0", python.text() + ".99"}) {
       if (!requires_python.allows(full)) continue;
-      if (!oldest_python_) oldest_python_ = python;
+      add_once(pythons_, python);
       machines_.push_back({{"os_name", "nt"},
                            {"sys_platform", "win32"},
                            {"platform_system", "Windows"},

@@ -17,11 +17,17 @@ class Installers {
   /// Whether it does on any, with one of these extras or with none.
   [[nodiscard]] bool may_need(const Requirement& requirement, const Strings& extras) const;
   /// Unset if no Python fits both the tags and Requires-Python.
-  [[nodiscard]] std::optional<Version> oldest_python() const { return oldest_python_; }
+  [[nodiscard]] std::optional<Version> oldest_python() const {
+    return pythons_.empty() ? std::nullopt : std::optional(pythons_.front());
+  }
+  [[nodiscard]] std::optional<Version> newest_python() const {
+    return pythons_.empty() ? std::nullopt : std::optional(pythons_.back());
+  }
+  [[nodiscard]] const std::vector<Version>& pythons() const { return pythons_; }
 
  private:
   std::vector<MarkerValues> machines_;
-  std::optional<Version> oldest_python_;
+  std::vector<Version> pythons_;
 };
 
 /// Those that installers can read, each once.

@@ -23,7 +23,7 @@ def importing(folder, dll, symbol="f"):
         ("dxcore.dll", "f", "Server-2019", "server-2022"),
         ("d3d12.dll", "f", "8.1", "10"),
         ("api-ms-win-core-heap-l2-1-0.dll", "LocalFree", "8.1", "server-2016"),
-        ("kernel32.dll", "SetThreadDescription", "1511", "1607"),
+        ("kernel32.dll", "SetThreadDescription", "server-2016", "1703"),
         ("kernel32.dll", "GetMachineTypeAttributes", "10", "11"),
     ],
 )

@@ -6,6 +6,7 @@
 //                                       or with no OLD, as if its load flags had been cleared
 //   inspect snippet FOLDER              inserts the loader snippet into every file below FOLDER
 //   inspect packaging FILE              what is made of each line; see print_packaging
+//   inspect actions FILE                what is read of each package; see print_actions
 //   inspect pause STAGE TARGET FOLDER   repairs with DLLs from FOLDER, and waits for a line in
 //   STAGE
 #include <iostream>
@@ -14,6 +15,7 @@
 #include "base/file_source.hpp"
 #include "base/paths.hpp"
 #include "base/pending_file.hpp"
+#include "loader/model.hpp"
 #include "packaging/requirement.hpp"
 #include "pe/audit.hpp"
 #include "pe/mentions.hpp"
@@ -85,6 +87,34 @@ void print_packaging(const Path& path) {
   }
 }
 
+/// The packages of support/random_packages.py, with \1 between them, and \2 between their files'
+/// names and texts.
+void print_actions(const Path& path) {
+  for (const std::string& package : split(read_text_file(path), "\1")) {
+    const Strings fields = split(package, "\2");
+    python::Sources sources{
+        .binaries = {"pkg/m.pyd", "pkg/sub/n.pyd", "pkg/lib/a.dll", "pkg/lib/b.dll", "pkg/bin/c.dll"},
+        .other_files = {"pkg/lib/notes.txt"},
+        .read = [&](const std::string& file) { return std::ranges::find(fields, file)[1]; }};
+    for (std::size_t i = 0; i < fields.size(); i += 2) {
+      sources.files.push_back(fields[i]);
+      if (python::inspect_source(fields[i + 1]).loads_dlls_itself) sources.also_run.insert(fields[i]);
+    }
+    LoaderModel model;
+    for (const python::Action& action : python::read_own_code(sources).actions) {
+      model.add(action);
+      std::cout << static_cast<int>(action.kind) << ' ' << action.on_import_of.value_or("-") << ' '
+                << action.is_sure << ' ' << action.may_run_early << ' ' << action.path << '\n';
+    }
+    for (const auto& [module, dll] : {std::pair("pkg/m.pyd", "pkg/lib/a.dll"), {"pkg/sub/n.pyd", "pkg/bin/c.dll"}}) {
+      const auto obstacle = model.obstacle({.importer = module, .dll = dll, .first = module});
+      const bool fails = obstacle && obstacle->effect == Obstacle::Effect::fails;
+      std::cout << (fails ? "never" : obstacle ? "may" : "must") << '\n';
+    }
+    std::cout << '\n';
+  }
+}
+
 void repair_with_pause(std::string_view stage, const Path& target, const Path& folder) {
   Options options{.add_path = {folder}, .jobs = 1};
   bool paused = false;
@@ -108,6 +138,7 @@ int main(int argc, char** argv) try {
   if (words.at(0) == "audit") wheelrepair::audit(words.at(1), words.at(2), words.at(3));
   if (words.at(0) == "snippet") wheelrepair::insert_snippets(words.at(1));
   if (words.at(0) == "packaging") wheelrepair::print_packaging(words.at(1));
+  if (words.at(0) == "actions") wheelrepair::print_actions(words.at(1));
   if (words.at(0) == "pause") wheelrepair::repair_with_pause(words.at(1), words.at(2), words.at(3));
   return 0;
 } catch (const std::exception& error) {
