@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.measure import OUTPUT, PROGRAM, Command, measure
 from bench.table import MB, costs, print_header, print_row
 from fixtures.cache import CONDA_PREFIX, cached
-from fixtures.large_graphs import SHAPES, many_wheels, ring
+from fixtures.large_graphs import SHAPES, many_wheels, ring, sibling_imports
 from fixtures.real_torch import rewrite_wheel
 
 
@@ -39,6 +39,7 @@ def scale(runs: int) -> None:
     print_rows("members", members, 10_000, runs)
     for name, make in SHAPES.items():
         print_rows(name, make, 800, runs)
+    print_rows("subpackages that import a sibling", sibling_imports, 100, runs)
     print_set("wheels that all require each other, 7", 7, 7, runs)
     for count in (100, 1000):
         print_set(f"wheels that require one, {count:,}", count, 1, runs)

@@ -248,8 +248,8 @@ void sync_folder(const Path& /*folder*/) {
 
 bool try_link(const Path& from, const Path& to) {
   // A lock holds for all of a file's names, so the second could not be removed again.
-  auto* const opened = CreateFileW(long_path(from).c_str(), DELETE, kShareAll, nullptr,
-                                   OPEN_EXISTING, 0, nullptr);
+  auto* const opened =
+      CreateFileW(long_path(from).c_str(), DELETE, kShareAll, nullptr, OPEN_EXISTING, 0, nullptr);
   if (opened == INVALID_HANDLE_VALUE) return false;
   CloseHandle(opened);
   return CreateHardLinkW(long_path(to).c_str(), long_path(from).c_str(), nullptr) != 0;

@@ -35,7 +35,7 @@ std::optional<Lack> find_lack(const Graph& graph, NodeId id, std::string symbol)
 }
 
 Diagnostic missing_exports(const Graph& graph, NodeId importer, const Edge& edge, NodeId dll,
-                           Strings symbols) {
+                           Strings symbols, bool may_drop) {
   const bool by_ordinal = symbols.front().starts_with('#');
   for (std::string& symbol : symbols) {
     if (symbol.starts_with('#')) symbol.replace(0, 1, "ordinal ");
@@ -47,8 +47,9 @@ Diagnostic missing_exports(const Graph& graph, NodeId importer, const Edge& edge
       codes::missing_export, lacking.label(),
       fmt::format("{} does not export {}, which {} imports{} (error {})", lacking.label(),
                   abridge(symbols), graph.nodes[importer].label(), through, by_ordinal ? 182 : 127),
-      fmt::format("use the {} that {} was linked against, or rebuild against this one",
-                  lacking.short_label(), graph.nodes[importer].short_label()),
+      fmt::format("use the {} that {} was linked against, or rebuild against this one{}",
+                  lacking.short_label(), graph.nodes[importer].short_label(),
+                  may_drop ? or_drop(graph, importer) : ""),
       graph.chain(importer)};
   finding.chain.push_back(graph.nodes[edge.to].short_label());
   if (dll != edge.to) finding.chain.push_back(lacking.short_label());
@@ -94,8 +95,8 @@ Diagnostics check_exports(const Graph& graph) {
           lacks[lack->dll].push_back(std::move(lack->symbol));
       }
       for (auto& [dll, symbols] : lacks) {
-        Diagnostic& finding =
-            findings.emplace_back(missing_exports(graph, id, edge, dll, std::move(symbols)));
+        Diagnostic& finding = findings.emplace_back(missing_exports(
+            graph, id, edge, dll, std::move(symbols), findings.size() < kFewFindings));
         finding.code = unless_presumed(graph, id, finding.code);
         const Dependency* const other = graph.nodes[dll].dependency;
         if (other == nullptr || !other->project) continue;

@@ -34,6 +34,12 @@ void add_ways_out(const Graph& graph, Diagnostics& findings);
 /// Unset unless the DLL is such that no folder of the build machine would help.
 std::optional<std::string> hint_without_a_folder(const Node& node);
 
+/// Each `or_drop` takes a walk, and is of no use among many.
+constexpr std::size_t kFewFindings = 32;
+/// The end of a hint, which offers to leave out the roots that need the node. Empty if the package
+/// cannot do without them.
+std::string or_drop(const Graph& graph, NodeId id);
+
 /// With the chain that leads to it.
 Diagnostic about_file(const Graph& graph, NodeId id, Code code, std::string message,
                       std::string hint);

@@ -32,8 +32,7 @@ class InstallerRules {
     }
     if (name_.is_well_formed && name == name_.tidy_name) return;
     findings_.push_back(
-        {codes::bad_file_name, name,
-         fmt::format("installers refuse the file name {}", name),
+        {codes::bad_file_name, name, fmt::format("installers refuse the file name {}", name),
          name_.is_well_formed
              ? "rename it to " + name_.tidy_name
              : "name it NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl, with a PEP 440 "

@@ -1,7 +1,10 @@
 #include "check/judge.hpp"
 
+#include <fmt/format.h>
+
 #include "check/findings.hpp"
 #include "graph/walk.hpp"
+#include "site/own_code.hpp"
 
 namespace wheelrepair {
 
@@ -27,6 +30,24 @@ Judgement judge(const Site& site, const ProjectPtr& project, const MachineSettin
   append(findings, check_gpus(graph, machine.gpus));
   sort_by_severity(findings);
   return judgement;
+}
+
+std::string or_drop(const Graph& graph, NodeId id) {
+  constexpr std::size_t kMostRoots = 8;
+  const Project& project = *graph.project;
+  Strings roots;
+  for (const NodeIds& path : graph.paths_from_roots(id)) {
+    const Node& root = graph.nodes[path.front()];
+    if (!root.in_wheel() || root.file()->is_added() || is_vital(project, *root.file())) return "";
+    roots.push_back(root.label());
+  }
+  if (graph.nodes[id].is_root && graph.nodes[id].in_wheel())
+    add_once(roots, graph.nodes[id].label());
+  if (!project.is_wheel() || roots.empty() || roots.size() > kMostRoots ||
+      roots.size() >= graph.roots().size())
+    return "";
+  return fmt::format("; if the package does without {}, pass `--drop \"{}\"`",
+                     roots.size() == 1 ? "that file" : "those files", join(roots, ";"));
 }
 
 Diagnostic about_file(const Graph& graph, NodeId id, Code code, std::string message,

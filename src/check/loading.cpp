@@ -13,16 +13,18 @@ void check_formats(const Graph& graph, Diagnostics& findings) {
   const std::string_view arch = to_string(graph.project->arch);
   for (const NodeId id : graph.select(&Node::in_wheel)) {
     const BinaryFile& file = *graph.nodes[id].file();
+    if (file.runs_on(graph.project->arch)) continue;
+    const std::string way_out = findings.size() < kFewFindings ? or_drop(graph, id) : "";
     if (!file.binary) {
       findings.push_back(about_file(graph, id, unless_presumed(graph, id, codes::malformed_binary),
                                     fmt::format("{}: {}", file.label, file.defect),
-                                    "build or copy that file again"));
-    } else if (!file.runs_on(graph.project->arch)) {
+                                    "build or copy that file again" + way_out));
+    } else {
       findings.push_back(about_file(
           graph, id, unless_presumed(graph, id, codes::wrong_architecture),
           fmt::format("{} has the wrong architecture: it is {}, and the wheel is {} (error 193)",
                       file.label, to_string(file.binary->arch), arch),
-          fmt::format("replace it with its {} build", arch)));
+          fmt::format("replace it with its {} build{}", arch, way_out)));
     }
   }
   for (const BinaryFile* file : graph.project->binaries) {
@@ -47,7 +49,8 @@ std::string cause_of(const Blocked& blocked) {
       return fmt::format("it is a {} target, and nothing preloads it",
                          to_string(blocked.edge.kind));
     case Obstacle::Kind::plain_search:
-      return blocked.obstacle.cause->place() + " opens that without searching its folder (error 126)";
+      return blocked.obstacle.cause->place() +
+             " opens that without searching its folder (error 126)";
     case Obstacle::Kind::late_snippet:
       return blocked.obstacle.cause->place() + " imports it before the snippet has run (error 126)";
     default:
@@ -60,13 +63,19 @@ Diagnostic unreachable(const Graph& graph, const Blocked& blocked, bool is_certa
   const Node& dll = graph.nodes[blocked.edge.to];
   const bool is_late = blocked.obstacle.kind == Obstacle::Kind::late_snippet;
   const python::Action* const helper = blocked.obstacle.cause;
-  const bool may_be_helped = helper != nullptr && !is_late && blocked.obstacle.kind != Obstacle::Kind::plain_search;
+  const bool may_be_helped =
+      helper != nullptr && !is_late && blocked.obstacle.kind != Obstacle::Kind::plain_search;
   Diagnostic finding{
-      unless_presumed(graph, blocked.importer, codes::unreachable_dll.error_if(is_certain)), dll.path(),
+      unless_presumed(graph, blocked.importer, codes::unreachable_dll.error_if(is_certain)),
+      dll.path(),
       fmt::format("{} {} be reached from {}: {}", dll.path(), is_certain ? "cannot" : "may not",
-                  &importer == &dll ? dll.opened_by->place() : importer.in_wheel() ? importer.path() : importer.name,
-                  may_be_helped ? helper->place() + " may see to that, but is not sure to" : cause_of(blocked)),
-      is_late ? "put the `# delvewheel: patch` line above that import, or repair without `--custom-patch`"
+                  &importer == &dll     ? dll.opened_by->place()
+                  : importer.in_wheel() ? importer.path()
+                                        : importer.name,
+                  may_be_helped ? helper->place() + " may see to that, but is not sure to"
+                                : cause_of(blocked)),
+      is_late ? "put the `# delvewheel: patch` line above that import, or repair without "
+                "`--custom-patch`"
               : "run `wheelrepair repair` on the wheel, or put the two files in one folder",
       graph.chain(blocked.importer)};
   if (&importer != &dll) finding.chain.push_back(dll.short_label());
@@ -80,15 +89,17 @@ void check_what_python_asks_for(const Graph& graph, Diagnostics& findings) {
   for (const python::Action& action : project.code.actions) {
     if (!action.is_vital() || action.by_name || !seen.insert(action.path).second) continue;
     const Member* const member = project.find(action.path);
-    if (action.kind == python::Action::Kind::opens && member != nullptr && member->as_binary() == nullptr) {
+    if (action.kind == python::Action::Kind::opens && member != nullptr &&
+        member->as_binary() == nullptr) {
       findings.push_back({codes::malformed_binary, member->path,
                           fmt::format("{} opens {}, which is no DLL", action.place(), member->path),
                           "build or copy that file again"});
     } else if (action.kind == python::Action::Kind::registers && is_unmet(project, action)) {
-      findings.push_back(
-          {codes::missing_folder.error_if(graph.unseen_requirements.empty()), action.path,
-           fmt::format("{} registers the folder {}, which the wheel lacks", action.place(), action.path),
-           "run `wheelrepair repair` on the wheel, which creates it"});
+      findings.push_back({codes::missing_folder.error_if(graph.unseen_requirements.empty()),
+                          action.path,
+                          fmt::format("{} registers the folder {}, which the wheel lacks",
+                                      action.place(), action.path),
+                          "run `wheelrepair repair` on the wheel, which creates it"});
     }
   }
 }

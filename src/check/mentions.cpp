@@ -34,7 +34,11 @@ Strings libraries_named_by(const Graph& graph, const BinaryFile& file) {
   const auto is_inner_part = [&](const std::string& dll) {
     return matches_any(graph.family_of(dll)->named_when_linked_in, dll);
   };
+  const auto is_only_part = [&](const std::string& dll) {
+    return is_inner_part(dll) && graph.family_of(dll)->named_when_linked_in.size() == 1;
+  };
   if (std::ranges::count_if(names, is_inner_part) > 1) std::erase_if(names, is_inner_part);
+  std::erase_if(names, is_only_part);
   return names;
 }
 

@@ -31,21 +31,26 @@ void add_ways_out(const Graph& graph, Diagnostics& findings) {
   constexpr std::size_t kMostNames = 16;
   Strings fatal;
   for (const Diagnostic& finding : findings) {
-    if (is_missing(finding) && finding.severity() == Severity::error) fatal.push_back(finding.subject);
+    if (is_missing(finding) && finding.severity() == Severity::error)
+      fatal.push_back(finding.subject);
   }
   // sherpa-onnx has its DLLs in sherpa-onnx-core.
   Strings projects = graph.unseen_requirements;
-  std::ranges::stable_partition(projects, [&](const std::string& name) { return name.starts_with(graph.project->name); });
+  std::ranges::stable_partition(
+      projects, [&](const std::string& name) { return name.starts_with(graph.project->name); });
   for (Diagnostic& finding : findings) {
     if (!is_missing(finding)) continue;
     const Family* const family = graph.family_of(finding.subject);
     if (!projects.empty() && (family == nullptr || !family->follows_linker)) {
-      finding.hint += fmt::format("; if a required project has it ({}), name that wheel in the same command, or install it",
-                                  abridge(projects));
+      finding.hint += fmt::format(
+          "; if a required project has it ({}), name that wheel in the same command, or install it",
+          abridge(projects));
     }
-    const bool is_shared = finding.severity() == Severity::error && fatal.size() > 1 && fatal.size() <= kMostNames;
-    finding.hint += fmt::format("; if the target machine has it, or the package does without it, pass `--exclude {}`",
-                                is_shared ? '"' + join(fatal, ";") + '"' : finding.subject);
+    const bool is_shared =
+        finding.severity() == Severity::error && fatal.size() > 1 && fatal.size() <= kMostNames;
+    finding.hint += fmt::format(
+        "; if the target machine has it, or the package does without it, pass `--exclude {}`",
+        is_shared ? '"' + join(fatal, ";") + '"' : finding.subject);
   }
 }
 
@@ -65,7 +70,8 @@ Diagnostic not_found(const Graph& graph, NodeId id, std::string_view state) {
     finding.hint.clear();
   }
   finding.code = unless_presumed(graph, id, finding.code);
-  finding.code = unless_presumed(node.may_be_at_hand && graph.nodes[node.top].opened_by != nullptr, finding.code);
+  finding.code = unless_presumed(node.may_be_at_hand && graph.nodes[node.top].opened_by != nullptr,
+                                 finding.code);
   if (node.is_presumed && !graph.nothing_loads) {
     finding.details.push_back(
         fmt::format("it matters only if the package opens {}", graph.nodes[node.top].label()));

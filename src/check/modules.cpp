@@ -3,6 +3,7 @@
 
 #include "base/codes.hpp"
 #include "check/findings.hpp"
+#include "site/own_code.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -39,14 +40,6 @@ std::set<DllName> otherwise_used(const Graph& graph) {
       names.insert(name_of(action.path));
   }
   return names;
-}
-
-/// Whether the package cannot be imported without the module.
-bool is_vital(const Project& project, const BinaryFile& file) {
-  return std::ranges::any_of(project.code.actions, [&](const python::Action& action) {
-    return action.kind == python::Action::Kind::imports && action.is_vital() &&
-           iequals(action.path, installed_path(file.path));
-  });
 }
 
 }  // namespace
@@ -86,7 +79,8 @@ Diagnostics check_modules(const Graph& graph) {
                              graph.project->layout.is_own_folder(site_folder(file->path)));
     if (is_library || importable.contains(key(*file)) || used.contains(file->name)) continue;
     findings.push_back(about_file(
-        graph, *file, codes::unimportable_module.error_if(importable.empty() || is_vital(project, *file)),
+        graph, *file,
+        codes::unimportable_module.error_if(importable.empty() || is_vital(project, *file)),
         fmt::format("{} is the module {}, but {} would not import it under this name", file->label,
                     module,
                     project.tags.abis.size() == 1 && project.tags.abis[0].starts_with("cp")

@@ -50,11 +50,15 @@ std::optional<Diagnostic> check_left_dll(const Graph& graph, NodeId id) {
   if (!node.in_python) return std::nullopt;
   const auto is_stuck = [&](NodeId importer) {
     const Node& from = graph.nodes[importer];
-    const auto is_loaded_later = [&](const Edge& edge) { return edge.to == id && edge.kind != EdgeKind::import; };
+    const auto is_loaded_later = [&](const Edge& edge) {
+      return edge.to == id && edge.kind != EdgeKind::import;
+    };
     const auto obstacle = obstacle_between(graph, from, node);
-    return std::ranges::any_of(from.needs, is_loaded_later) || (obstacle && obstacle->effect == Obstacle::Effect::fails);
+    return std::ranges::any_of(from.needs, is_loaded_later) ||
+           (obstacle && obstacle->effect == Obstacle::Effect::fails);
   };
-  const bool is_certain = other.is_required || node.content == nullptr || std::ranges::any_of(node.needed_by, is_stuck);
+  const bool is_certain =
+      other.is_required || node.content == nullptr || std::ranges::any_of(node.needed_by, is_stuck);
   return about_file(
       graph, id, unless_presumed(graph, id, codes::unreachable_dll.error_if(is_certain)),
       fmt::format("{} is in {}, but nothing {} its folder there (error 126)", node.name, other.name,
@@ -92,7 +96,8 @@ void check_pin(const Project& project, const Dependency& other, Diagnostics& fin
     return;
   findings.push_back(
       {codes::unpinned_extension, other.name,
-       fmt::format("pip may install it with a later {}, which need not have what it imports", other.name),
+       fmt::format("pip may install it with a later {}, which need not have what it imports",
+                   other.name),
        fmt::format("`--require {}=={}` ties it to the one that it was built with", other.name,
                    other.project ? other.project->version : "VERSION")});
 }

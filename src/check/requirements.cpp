@@ -22,7 +22,8 @@ void check_against_set(const Site& site, const Project& project, const Requireme
            "it requires {}{}, and the set has {} {}; pip would refuse the pair, or replace that",
            requirement.name, requirement.versions.text(), requirement.name,
            version_in_name(*others.front())),
-       fmt::format("repair them together with `--set-version {}={}` and `--local-version LABEL`; if they are not meant for each other, repair them apart",
+       fmt::format("repair them together with `--set-version {}={}` and `--local-version LABEL`; "
+                   "if they are not meant for each other, repair them apart",
                    requirement.name, pin ? pin->without_local().text() : "VERSION")});
 }
 

@@ -77,7 +77,8 @@ Strings Graph::chain(NodeId id) const {
 
 std::string Graph::why_needed(NodeId id, bool as_noun) const {
   const std::optional<NodeId> parent = nodes[id].parent;
-  if (const python::Action* const opener = nodes[id].opened_by; opener != nullptr && !parent)
+  if (const python::Action* const opener = nodes[id].opened_by;
+      opener != nullptr && (!parent || !opener->by_name))
     return opener->place() + (opener->by_name ? " opens it" : " opens it as " + opener->path);
   if (!parent)
     return nodes[id].is_included ? "`--include` names it" : "a program needs its own copy";

@@ -71,7 +71,8 @@ std::optional<Obstacle> obstacle_to(const LoaderModel& loader, const BinaryFile&
   return obstacle && obstacle->effect != Obstacle::Effect::passes_by_luck ? obstacle : std::nullopt;
 }
 
-std::optional<Obstacle> obstacle_between(const Graph& graph, const Node& importer, const Node& dll) {
+std::optional<Obstacle> obstacle_between(const Graph& graph, const Node& importer,
+                                         const Node& dll) {
   return obstacle_to(graph.loader, *dll.content,
                      importer.in_wheel() ? std::string(installed_path(importer.path()))
                                          : in_folder(graph.project->layout.folder, "*"));
@@ -107,7 +108,8 @@ void mark_what_needs_a_snippet(Graph& graph, bool has_loading_code) {
     Node& node = graph.nodes[id];
     if (node.opened_by != nullptr && node.is(Supplier::project) && !has_owner(node)) {
       const std::string opener = in_folder(node.opened_by->on_import_of.value_or(""), "*/*");
-      node.needs_snippet |= node.content == nullptr || obstacle_to(graph.loader, *node.content, opener);
+      node.needs_snippet |=
+          node.content == nullptr || obstacle_to(graph.loader, *node.content, opener);
     }
     for (const Edge& edge : graph.nodes[id].needs) {
       Node& dll = graph.nodes[edge.to];

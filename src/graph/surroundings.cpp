@@ -60,10 +60,12 @@ class Imports {
         for (const std::string& folder : init->python->loader.value_or(python::Loader()).folders)
           add_action({.kind = Action::Kind::registers, .path = folder, .is_sure = true}, cause);
       }
+      // Its functions may open anything, as cffi's do, but only for whoever calls them.
       for (Action action : project->code.actions) {
         const bool is_on_import = action.on_import_of == package || action.on_import_of == "";
         action.is_sure &= is_on_import;
-        if (action.kind != Action::Kind::imports && !action.is_plain && (is_on_import || action.may_run_early))
+        if (action.kind != Action::Kind::imports && !action.is_plain &&
+            (is_on_import || (action.may_run_early && action.is_exact())))
           add_action(std::move(action), cause);
       }
     }

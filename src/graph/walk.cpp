@@ -97,7 +97,8 @@ class Walk {
       if (action.kind != python::Action::Kind::opens || !action.is_vital()) continue;
       const std::string name(name_of(action.path));
       const std::optional<Supplier> supplier = graph_.supplier_of(name);
-      if (action.by_name ? supplier.has_value() : supplier == Supplier::user || !is_unmet(project_, action))
+      if (action.by_name ? supplier.has_value()
+                         : supplier == Supplier::user || !is_unmet(project_, action))
         continue;
       if (!action.by_name && !node_of_name_.contains(name)) {
         Node node{.name = name, .family = graph_.family_of(name), .need = NotFound::required};

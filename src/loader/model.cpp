@@ -15,6 +15,15 @@ bool flags_hide_program_folder(std::uint16_t flags) {
   return flags != 0 && (flags & kSearchLoadApplicationOrDefaultDirs) == 0;
 }
 
+/// Each project has its own name for the environment's top: "torch-2.3.0.data/data".
+bool is_place(std::string_view pattern, std::string_view path) {
+  const auto from_top = [](std::string_view one) {
+    const std::size_t top = one.find(".data/data/");
+    return top < one.find('/') ? one.substr(top) : one;
+  };
+  return matches(from_top(pattern), from_top(path));
+}
+
 /// Whether the package's code has removed an obstacle by the time that a load meets it.
 class Approach {
  public:
@@ -22,25 +31,29 @@ class Approach {
 
   [[nodiscard]] bool may_help(const python::Action& action) const {
     using enum python::Action::Kind;
-    if (action.by_name) return false;
-    if (action.kind == opens || action.kind == brings) return matches(action.path, load_.dll);
-    const bool is_searched = action.kind == registers
-                                 ? kind_ == Obstacle::Kind::other_folder
-                                 : action.kind == puts_on_path && (kind_ == Obstacle::Kind::opened_later ||
-                                                                   kind_ == Obstacle::Kind::plain_search);
-    return is_searched && matches(action.path, folder_of(load_.dll));
+    if (action.by_name)
+      return action.kind == opens && iequals(action.path, name_of(load_.dll)) &&
+             !load_.is_by_python;
+    if (action.kind == opens || action.kind == brings) return is_place(action.path, load_.dll);
+    const bool is_searched =
+        action.kind == registers
+            ? kind_ == Obstacle::Kind::other_folder
+            : action.kind == puts_on_path &&
+                  (kind_ == Obstacle::Kind::opened_later || kind_ == Obstacle::Kind::plain_search);
+    return is_searched && is_place(action.path, folder_of(load_.dll));
   }
 
   void take(const python::Action& action) {
     if (is_over_) return;
     if (is_the_load(action)) {
       came_early_ |= done_.empty();
-      is_over_ = done_.empty() ? action.must_succeed() && load_.kind == EdgeKind::import : action.is_sure;
+      is_over_ =
+          done_.empty() ? action.must_succeed() && load_.kind == EdgeKind::import : action.is_sure;
     } else if (action.kind == python::Action::Kind::unregisters) {
-      if (matches(action.path, folder_of(load_.dll))) done_.erase(python::Action::Kind::registers);
+      if (is_place(action.path, folder_of(load_.dll))) done_.erase(python::Action::Kind::registers);
     } else if (may_help(action)) {
       if (helper_ == nullptr) helper_ = &action;
-      if (action.is_sure) done_.insert(action.kind);
+      if (action.is_sure && !action.by_name) done_.insert(action.kind);
     }
   }
 
@@ -82,8 +95,9 @@ void LoaderModel::add(const python::Action& action) {
   using enum python::Action::Kind;
   if (action.kind == registers) registered_by_own_code_.insert(action.path);
   if (action.is_plain && !action.by_name && !layout_.own_folder) plain_opens_.push_back(action);
-  if (action.is_before_snippet && action.kind == imports) before_snippet_.emplace(action.path, action);
-  if (action.may_run_early && !action.by_name) at_any_time_.push_back(action);
+  if (action.is_before_snippet && action.kind == imports)
+    before_snippet_.emplace(action.path, action);
+  if (action.may_run_early) at_any_time_.push_back(action);
   if (action.kind == registers && (action.on_import_of || action.may_run_early))
     searches_elsewhere_ |= action.path.find_first_of("*<") == 0;  // Unknown, or outside.
   if (!action.on_import_of || action.kind == names) return;
@@ -163,14 +177,15 @@ std::optional<Obstacle> LoaderModel::after_own_code(const Load& load, Obstacle f
   }
   if (approach.is_reached()) {
     // Other code may set PATH anew.
-    return approach.is_by_path_alone() ? std::optional(Obstacle{found.kind, Obstacle::Effect::passes_by_luck})
-                                       : std::nullopt;
+    return approach.is_by_path_alone()
+               ? std::optional(Obstacle{found.kind, Obstacle::Effect::passes_by_luck})
+               : std::nullopt;
   }
   const auto elsewhere = std::ranges::find_if(at_any_time_, [&](const python::Action& action) {
     return approach.may_help(action) &&
            !(action.on_import_of && on_the_way.contains(*action.on_import_of));
   });
-  const python::Action* const helper = approach.helper() != nullptr ? approach.helper()
+  const python::Action* const helper = approach.helper() != nullptr      ? approach.helper()
                                        : elsewhere != at_any_time_.end() ? &*elsewhere
                                                                          : nullptr;
   if (helper == nullptr) return found;
@@ -198,7 +213,8 @@ std::optional<Obstacle> LoaderModel::obstacle_without_own_code(const Load& load)
                     is_loaded_before(load.dll, load.importer) ? passes_by_luck : effect};
   }
   if (is_import) {
-    const bool beside_first = !load.is_by_python && load.first && iequals(folder, folder_of(*load.first));
+    const bool beside_first =
+        !load.is_by_python && load.first && iequals(folder, folder_of(*load.first));
     if (preloads(load.dll)) return std::nullopt;
     if (beside || registers(folder))
       return unless(!load.is_opened_by_path, {plain_search, passes_by_luck});

@@ -78,7 +78,9 @@ struct Obstacle {
   Effect effect = Effect::fails;
   const python::Action* cause = nullptr;  ///< What may help, or comes too early. It is the model's.
 
-  bool operator==(const Obstacle& other) const { return kind == other.kind && effect == other.effect; }
+  bool operator==(const Obstacle& other) const {
+    return kind == other.kind && effect == other.effect;
+  }
 };
 
 class LoaderModel {

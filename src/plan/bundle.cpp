@@ -37,7 +37,8 @@ std::map<NodeId, std::string> special_folders(const Search& search) {
   }
   std::map<NodeId, std::string> folders;
   for (const NodeId id : search.found()) {
-    if (const python::Action* const opener = graph.nodes[id].opened_by; opener != nullptr && !opener->by_name)
+    if (const python::Action* const opener = graph.nodes[id].opened_by;
+        opener != nullptr && !opener->by_name)
       folders.emplace(id, folder_of(opener->path));
   }
   // What only programs need is needed nowhere else, so the first of them gets the file itself.

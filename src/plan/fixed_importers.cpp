@@ -38,7 +38,10 @@ void fix_unreached(const Graph& graph, FixedImporters& fixed) {
     const bool is_second_copy = project.layout.own_folder &&
                                 project.find(in_folder(project.layout.home, file.name)) != nullptr;
     if (file.kind == BinaryFile::Kind::program) {
-      fix_all_below(graph, id, {fmt::format("the program {} needs it", file.label), "pass `--analyze-existing-exes`"}, seen, fixed);
+      fix_all_below(
+          graph, id,
+          {fmt::format("the program {} needs it", file.label), "pass `--analyze-existing-exes`"},
+          seen, fixed);
     } else if (!is_second_copy) {
       fixed.emplace(
           id, Hindrance{file.label + " needs it, and is not analysed without `--analyze-existing`",
@@ -47,8 +50,8 @@ void fix_unreached(const Graph& graph, FixedImporters& fixed) {
   }
 }
 
-/// debugpy puts a DLL into other processes, and another project opens those of pysdl2-dll. So a root
-/// follows new names only if nothing but the package's own code seems to open it.
+/// debugpy puts a DLL into other processes, and another project opens those of pysdl2-dll. So a
+/// root follows new names only if nothing but the package's own code seems to open it.
 void fix_for_other_processes(const Graph& graph, FixedImporters& fixed) {
   const Project& project = *graph.project;
   if (project.manifest.analyses_libraries || project.layout.own_folder) return;
@@ -63,12 +66,14 @@ void fix_for_other_processes(const Graph& graph, FixedImporters& fixed) {
   std::set<NodeId> mentioned;
   const auto is_module = [](const Node& node) { return node.is_a(BinaryFile::Kind::module); };
   if (project.has_python_for_dlls() || std::ranges::any_of(graph.reached(), is_module)) {
-    for (const Node& node : graph.reached()) mentioned.insert(node.mentions.begin(), node.mentions.end());
+    for (const Node& node : graph.reached())
+      mentioned.insert(node.mentions.begin(), node.mentions.end());
   }
   std::set<NodeId> seen;
   for (const NodeId id : graph.roots()) {
     const Node& node = graph.nodes[id];
-    if (!node.in_wheel() || !node.is_a(BinaryFile::Kind::library) || node.file()->is_added()) continue;
+    if (!node.in_wheel() || !node.is_a(BinaryFile::Kind::library) || node.file()->is_added())
+      continue;
     const BinaryFile& file = *node.file();
     const auto may_open_it = [&](const python::Action& action) {
       return action.kind == python::Action::Kind::opens &&
@@ -79,7 +84,8 @@ void fix_for_other_processes(const Graph& graph, FixedImporters& fixed) {
     };
     const auto& actions = project.code.actions;
     if ((node.is_included || mentioned.contains(id) || std::ranges::any_of(actions, may_open_it)) &&
-        !with_programs.contains(package_of(file.path)) && std::ranges::none_of(actions, hands_it_on))
+        !with_programs.contains(package_of(file.path)) &&
+        std::ranges::none_of(actions, hands_it_on))
       continue;
     fix_all_below(graph, id,
                   {node.label() + " needs it, and may be opened from outside the package",

@@ -36,9 +36,10 @@ class LoaderWriter {
  private:
   void add_snippet(const std::string& member, const std::string& source) {
     // One that comes too late goes to the top.
-    put_snippet(next_, planner_.settings, member,
-                is_late_ && !planner_.settings.custom_patch ? python::without_snippets(source) : source,
-                snippet_.share_of(member));
+    put_snippet(
+        next_, planner_.settings, member,
+        is_late_ && !planner_.settings.custom_patch ? python::without_snippets(source) : source,
+        snippet_.share_of(member));
   }
 
   /// Windows finds ordinary imports beside the module, so it gets copies. Anything more takes a
@@ -146,9 +147,9 @@ class LoaderWriter {
   const Project& project_ = *graph_.project;
   const SnippetPlan snippet_{graph_};
   const bool is_opened_from_here_ = project_.has_python_for_dlls();
-  const bool is_late_ = std::ranges::any_of(find_blocked(graph_, graph_.loader), [](const Blocked& blocked) {
-    return blocked.obstacle.kind == Obstacle::Kind::late_snippet;
-  });
+  const bool is_late_ = std::ranges::any_of(
+      find_blocked(graph_, graph_.loader),
+      [](const Blocked& blocked) { return blocked.obstacle.kind == Obstacle::Kind::late_snippet; });
   Project next_ = project_;
 };
 

@@ -50,7 +50,8 @@ class NameChooser {
       return "it was seen to be opened by name";
     if (node.is_a(BinaryFile::Kind::program)) return "it is a program";
     if (node.is_included) return "`--include` names it";
-    if (node.opened_by != nullptr && !is_cpp_runtime(node)) return node.opened_by->place() + " opens it by name";
+    if (node.opened_by != nullptr && !is_cpp_runtime(node))
+      return node.opened_by->place() + " opens it by name";
     if (matches_any(settings_.no_mangle, node.name)) return "`--no-mangle` names it";
     if (node.name.size() + 1 + kHashDigits > limits::kDllNameBytes)
       return "the name would be too long";
@@ -131,12 +132,14 @@ class NameChooser {
         keep_named(graph_.nodes[id].name, node.label() + " mentions it, and may open it by name");
     }
     for (const python::Action& action : project_.code.actions) {
-      if (action.kind == python::Action::Kind::opens && (!project_.layout.own_folder || action.by_name))
+      if (action.kind == python::Action::Kind::opens &&
+          (!project_.layout.own_folder || action.by_name))
         keep_named(name_of(action.path), action.place() + " opens it by name");
     }
     for (const Member* file : project_.python_files()) {
       if (!file->python->loads_dlls_itself && !file->python->names_a_dll) continue;
-      for (const std::string& name : python::possible_stems(python::without_snippets(file->text()))) {
+      for (const std::string& name :
+           python::possible_stems(python::without_snippets(file->text()))) {
         for (const std::string& dll : {name, name + ".dll"})
           keep_named(dll, file->path + " names it, and may open it");
       }

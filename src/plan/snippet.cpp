@@ -68,7 +68,8 @@ bool SnippetPlan::is_needed(const Graph& graph) {
     if (!node.in_wheel() || !node.file()->origin || !node.file()->origin->is_new) continue;
     const BinaryFile& file = *node.file();
     const bool has_twin = twin_of(project, file) != nullptr;
-    const bool is_opened_there = node.opened_by != nullptr && !node.opened_by->by_name && node.needed_by.empty();
+    const bool is_opened_there =
+        node.opened_by != nullptr && !node.opened_by->by_name && node.needed_by.empty();
     if (node.in_python && !project.layout.own_folder && !is_opened_there &&
         (file.is_newly_added() || file.is_copy() || has_twin))
       return true;
@@ -169,7 +170,8 @@ void SnippetPlan::add_own_dlls() {
     if (file.is_newly_added()) folders.emplace(site_folder(file.path));
     // The package opens an included DLL by name, perhaps with plain LoadLibrary. Beside a
     // top-level module, another project's DLL of the same name would be found first.
-    const bool is_opened_by_name = node.is_included || (node.opened_by != nullptr && node.opened_by->by_name);
+    const bool is_opened_by_name =
+        node.is_included || (node.opened_by != nullptr && node.opened_by->by_name);
     const bool has_rival = file.is_newly_added() && project_.is_taken(file.name);
     list(file, preloaded.contains(id) || is_opened_by_name || has_rival, !node.needed_by.empty());
     // No module brings a runtime's plain copy in, and what asks for it may have no search path.

@@ -207,16 +207,18 @@ class Trimmer {
   }
 
   void report_licenses() {
-    for_each_header(project_.read_in_dist_info("METADATA"), "License-File", [&](std::string_view file) {
-      for (const std::string_view folder : {"licenses", ""}) {
-        const Member* const member = project_.find_in_dist_info(in_folder(folder, file));
-        if (!unwanted_.contains(member)) continue;
-        notes_.warnings.push_back(
-            {codes::dropped_but_needed.as(Severity::warning), member->path,
-             fmt::format("`--drop` names {}, which METADATA lists as a licence", member->path),
-             "most licences must go along with the code; narrow the pattern, or pass the text on in another way"});
-      }
-    });
+    for_each_header(
+        project_.read_in_dist_info("METADATA"), "License-File", [&](std::string_view file) {
+          for (const std::string_view folder : {"licenses", ""}) {
+            const Member* const member = project_.find_in_dist_info(in_folder(folder, file));
+            if (!unwanted_.contains(member)) continue;
+            notes_.warnings.push_back(
+                {codes::dropped_but_needed.as(Severity::warning), member->path,
+                 fmt::format("`--drop` names {}, which METADATA lists as a licence", member->path),
+                 "most licences must go along with the code; narrow the pattern, or pass the text "
+                 "on in another way"});
+          }
+        });
   }
 
   const PlanSettings& settings_;

@@ -59,7 +59,8 @@ class Reader final : public Statements {
     for (const std::string& file : sources_.also_run)
       follow(std::nullopt, file, [&] { import_path(Modules::path_of(file)); });
     follow_every_function();
-    for (Action& action : result_) action.may_run_early = state_.has_lost_track && action.may_help();
+    for (Action& action : result_)
+      action.may_run_early = state_.has_lost_track && action.may_help();
     return {std::move(result_), state_.modules.import_paths()};
   }
 
@@ -123,13 +124,15 @@ class Reader final : public Statements {
     start();
     state_.keep_changes(before);
     if (!is_before_snippet_) with_snippet_.insert(package_);
-    for (Action& action : without_repeats(std::span(state_.actions).subspan(before.actions), SIZE_MAX)) {
+    for (Action& action :
+         without_repeats(std::span(state_.actions).subspan(before.actions), SIZE_MAX)) {
       // What loads a binary of another package may be the way in which users come to that.
       const bool loads = action.kind == Action::Kind::imports || action.kind == Action::Kind::opens;
       state_.has_lost_track |= loads && !action.by_name && !is_within(action.path, package_);
       action.on_import_of = package;
       action.is_sure &= package.has_value();
-      if (package || action.kind != Action::Kind::imports_project) result_.push_back(std::move(action));
+      if (package || action.kind != Action::Kind::imports_project)
+        result_.push_back(std::move(action));
     }
   }
 
@@ -229,12 +232,15 @@ class Reader final : public Statements {
   void run_from(Tokens tokens) {
     const std::vector<Tokens> halves = split_tokens(tokens, "import");
     if (halves.size() != 2 || halves[1].empty()) return;
-    const Value module = import_module(spelling_of(halves[0]), folder_of(state_.scope->script->file));
+    const Value module =
+        import_module(spelling_of(halves[0]), folder_of(state_.scope->script->file));
     const std::string& path = module[0].text;
     const bool is_own = module[0].kind == Item::Kind::module;
     const Scope* const scope = is_own ? imported_[lower(path)].scope : nullptr;
-    if (halves[1][0].is("*")) return scope != nullptr ? bind_all(path, *scope) : add_once(state_.scope->starred, path);
-    for (const Tokens part : split_tokens(halves[1][0].is("(") ? inside(halves[1]) : halves[1], ",")) {
+    if (halves[1][0].is("*"))
+      return scope != nullptr ? bind_all(path, *scope) : add_once(state_.scope->starred, path);
+    for (const Tokens part :
+         split_tokens(halves[1][0].is("(") ? inside(halves[1]) : halves[1], ",")) {
       if (part.empty()) continue;
       const std::string child = in_folder(path, part[0].text);
       if (is_own && state_.modules.has_module(child)) {

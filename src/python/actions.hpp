@@ -5,8 +5,9 @@
 //     if os.name == "nt":
 //         ctypes.WinDLL(os.path.join(libs, "vcomp140.dll"))
 //
-// in a module that pkg/__init__.py imports, importing pkg must open pkg/.libs/vcomp140.dll. Whatever
-// is not understood takes from "must" and adds to "may". src/README.md has what is assumed.
+// in a module that pkg/__init__.py imports, importing pkg must open pkg/.libs/vcomp140.dll.
+// Whatever is not understood takes from "must" and adds to "may". src/README.md has what is
+// assumed.
 #pragma once
 
 #include <functional>
@@ -59,7 +60,9 @@ struct Action {
            kind == Kind::brings;
   }
   /// "pkg/__init__.py, line 3"
-  [[nodiscard]] std::string place() const { return file + ", line " + std::to_string(line); }
+  [[nodiscard]] std::string place() const {
+    return line == 0 ? file : file + ", line " + std::to_string(line);
+  }
   auto operator<=>(const Action&) const = default;
 };
 

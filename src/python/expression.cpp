@@ -122,7 +122,8 @@ class Expression {
     state_.scope = &state_.new_scope({Scope::Kind::comprehension, outer->script, outer});
     around_.for_each(source, target, [&](bool is_there) {
       const std::optional<bool> passes =
-          filters.size() == 1 ? true : truth_of(filters.size() == 2 ? evaluate(filters[1]) : skip(tokens));
+          filters.size() == 1 ? true
+                              : truth_of(filters.size() == 2 ? evaluate(filters[1]) : skip(tokens));
       if (passes != false)
         all.push_back({passes ? evaluate(parts[0]) : perhaps(parts[0]), passes && is_there});
       return kGoesOn;
@@ -168,7 +169,8 @@ class Expression {
     if (is_not) right = right.subspan(1);
     const Value first = evaluate(left);
     // `a < b < c` is no comparison of a truth, and its end is not always evaluated.
-    const bool is_chain = find_operator(left, {"==", "!=", "<", "<=", ">", ">=", "in", "is"}).has_value();
+    const bool is_chain =
+        find_operator(left, {"==", "!=", "<", "<=", ">", ">=", "in", "is"}).has_value();
     const Value second = is_chain ? perhaps(right) : evaluate(right);
     const Value result =
         is_chain ? unknown_value() : operate(first, tokens[at].text, second, state_.sources);
@@ -190,7 +192,8 @@ class Expression {
       const std::size_t close = std::min(text.find('}', open), text.size());
       add(text_value(text.substr(at, open - at)));
       if (close < text.size()) {
-        const auto inner = read_statements(std::string_view(text).substr(open + 1, close - open - 1));
+        const auto inner =
+            read_statements(std::string_view(text).substr(open + 1, close - open - 1));
         add(inner.empty() ? unknown_value() : evaluate(inner[0].tokens));
       }
       at = close + 1;
@@ -242,16 +245,19 @@ class Expression {
 
   Value attribute_of(const Item& item, std::string_view name) {
     if (item.kind == Item::Kind::module) return around_.attribute_of_module(item.text, name);
+    if (item.kind == Item::Kind::spec && name == "origin") return text_value(item.text);
     if (item.kind == Item::Kind::path && (name == "parent" || name == "name"))
       return call_foreign(state_, "Path." + std::string(name), {{{item}}});
     if (item.kind == Item::Kind::path && name == "parents") {
       std::vector<List::Element> all;
-      for (std::string up = normal_path(item.text + "/.."); !has(up, kUnknown); up = normal_path(up + "/.."))
+      for (std::string up = normal_path(item.text + "/.."); !has(up, kUnknown);
+           up = normal_path(up + "/.."))
         all.push_back({{{Item::Kind::path, up}}});
       return state_.new_list(std::move(all));
     }
     const bool is_foreign = item.kind == Item::Kind::name && !has(item.text, kUnknown);
-    const std::string full = (is_foreign ? item.text : lose({item})[0].text) + '.' + std::string(name);
+    const std::string full =
+        (is_foreign ? item.text : lose({item})[0].text) + '.' + std::string(name);
     if (has_attribute(full, state_.sources) != true) state_.risk();
     if ((item.text == "ctypes.cdll" || item.text == "ctypes.windll") && !is_known_name(full))
       state_.record({.kind = Action::Kind::opens, .is_sure = true}, text_value(name));
@@ -275,11 +281,21 @@ class Expression {
 
   Value import_by_name(const Arguments& given) {
     const auto name = exact_text(given.at(0));
-    const auto package = exact_text(given.named.contains("package") ? given.named.at("package") : given.at(1));
+    const auto package =
+        exact_text(given.named.contains("package") ? given.named.at("package") : given.at(1));
     if (name && (package || !name->starts_with('.')))
       return around_.import_module(*name, package.value_or(""));
     state_.add({.kind = Action::Kind::imports, .path = "*"});
     return skip({});
+  }
+
+  /// torch finds its folder by that of its module.
+  Value find_spec(const Arguments& given) {
+    const std::string path = replace_all(exact_text(given.at(0)).value_or("/"), ".", "/");
+    const auto file = state_.modules.file_of(path);
+    if (!file) return lose(given.at(0));
+    if (has(path, '/')) around_.import_module(replace_all(folder_of(path), "/", "."), "");
+    return {{Item::Kind::spec, in_folder(kSiteTop, *file)}};
   }
 
   Value call(const Item& function, const Arguments& given) {
@@ -288,13 +304,15 @@ class Expression {
     if (name == "builtins.getattr" || name == "builtins.hasattr")
       return ask_for_attribute(name == "builtins.getattr", given);
     if (name == "importlib.import_module") return import_by_name(given);
+    if (name == "importlib.util.find_spec") return find_spec(given);
     if (name == "builtins.__import__")
       return lose(import_by_name(given.values.size() == 1 ? given : Arguments()));
     if (name == "builtins.exec" || name == "builtins.eval") state_.give_up();
     if (name == "builtins.globals" || name == "builtins.vars" || name == "builtins.locals") {
       state_.has_lost_track = true;
       for (Scope* scope = state_.scope; scope != nullptr; scope = scope->outer)
-        scope->is_lost |= given.values.empty() && (scope == state_.scope || name.ends_with("globals"));
+        scope->is_lost |=
+            given.values.empty() && (scope == state_.scope || name.ends_with("globals"));
     }
     // These run another file.
     state_.has_lost_track |= name.starts_with("runpy.") || name.ends_with("_module");
@@ -309,7 +327,8 @@ class Expression {
     const Arguments given = arguments(brackets);
     return for_alternatives(object, [&](const Item& item) {
       if (type_of(item).empty())
-        return for_alternatives(attribute_of(item, name), [&](const Item& f) { return call(f, given); });
+        return for_alternatives(attribute_of(item, name),
+                                [&](const Item& f) { return call(f, given); });
       Arguments with_object = given;
       with_object.values.insert(with_object.values.begin(), {item});
       return call_foreign(state_, type_of(item) + std::string(name), with_object);
@@ -326,8 +345,9 @@ class Expression {
     const Value index = evaluate(content);
     if (object == name_value("os.environ")) return call_foreign(state_, "os.getenv", {});
     const List* const list = exact_list(object);
-    const auto number =
-        is_exact(index) && index[0].kind == Item::Kind::name ? parse_number(index[0].text) : std::nullopt;
+    const auto number = is_exact(index) && index[0].kind == Item::Kind::name
+                            ? parse_number(index[0].text)
+                            : std::nullopt;
     if (list != nullptr && number && *number < list->elements.size() && list->is_exact())
       return list->elements[*number].value;
     state_.escape(index);

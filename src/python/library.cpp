@@ -41,7 +41,8 @@ std::string last_part_of(const std::string& spelling) {
 }
 
 Value map_texts(const Value& value, Kind kind, Step step) {
-  return combine(value, text_value(""), kind, [&](const auto& one, const auto&) { return step(one); });
+  return combine(value, text_value(""), kind,
+                 [&](const auto& one, const auto&) { return step(one); });
 }
 
 Builtin mapping(Kind kind, Step step) {
@@ -83,7 +84,8 @@ Value list_matches(State& state, const Value& pattern, Kind kind, Step step) {
   };
   std::vector<List::Element> elements;
   for (const std::string& entry : state.modules.list(*in_site)) {
-    if (matches(name_of(whole), entry)) elements.push_back({listed(entry), !entry.starts_with('.')});
+    if (matches(name_of(whole), entry))
+      elements.push_back({listed(entry), !entry.starts_with('.')});
   }
   elements.push_back({listed(replace_all(name_of(whole), "*", {&kUnknown, 1})), false});
   return state.new_list(std::move(elements), false);
@@ -128,17 +130,19 @@ Value extend_list(State& state, const Arguments& given) {
   List& into = *given.at(0)[0].list;
   into.is_ordered &= from != nullptr && from->is_ordered;
   const std::vector<List::Element> more =
-      from != nullptr ? from->elements : std::vector{List::Element{any_element(given.at(1)), false}};
+      from != nullptr ? from->elements
+                      : std::vector{List::Element{any_element(given.at(1)), false}};
   for (const List::Element& element : more) state.add_element(into, element);
   return from != nullptr ? name_value("None") : unknown_value();
 }
 
 Value format_text(State&, const Arguments& given) {
-  return combine(given.at(0), given.at(1), Kind::text, [](std::string format, const std::string& part) {
-    const std::size_t at = format.find("{}");
-    const bool is_alone = at != std::string::npos && std::ranges::count(format, '{') == 1;
-    return is_alone ? format.replace(at, 2, part) : std::string(1, kUnknown);
-  });
+  return combine(
+      given.at(0), given.at(1), Kind::text, [](std::string format, const std::string& part) {
+        const std::size_t at = format.find("{}");
+        const bool is_alone = at != std::string::npos && std::ranges::count(format, '{') == 1;
+        return is_alone ? format.replace(at, 2, part) : std::string(1, kUnknown);
+      });
 }
 
 Value read_environment(State& state, const Arguments& given) {
@@ -192,9 +196,10 @@ const std::map<std::string, Builtin, std::less<>>& functions() {
       {"Path.glob", listing(Kind::path, as_it_is)},
       {"Path.iterdir", listing(Kind::path, as_it_is)},
       {"importlib.resources.files", folder_of_package},
-      {"str.lower", mapping(Kind::text, [](const std::string& one) {
-         return one.starts_with('<') ? std::string(1, kUnknown) : lower(one);
-       })},
+      {"str.lower", mapping(Kind::text,
+                            [](const std::string& one) {
+                              return one.starts_with('<') ? std::string(1, kUnknown) : lower(one);
+                            })},
       {"str.startswith", testing_end(true)},
       {"str.endswith", testing_end(false)},
       {"str.format", format_text},
@@ -231,7 +236,8 @@ bool is_known_dll_call(const std::string& function) {
 std::optional<bool> searches_beside(const Value& flags) {
   constexpr unsigned long kAlteredPathOrOwnFolder = 0x8 | 0x100;
   if (flags == name_value("None")) return true;
-  if (!is_exact(flags) || flags[0].kind != Kind::name || !is_digit(flags[0].text[0])) return std::nullopt;
+  if (!is_exact(flags) || flags[0].kind != Kind::name || !is_digit(flags[0].text[0]))
+    return std::nullopt;
   return (std::strtoul(flags[0].text.c_str(), nullptr, 0) & kAlteredPathOrOwnFolder) != 0;
 }
 
@@ -259,7 +265,8 @@ Value call_about_dlls(State& state, Action::Kind kind, const std::string& functi
   }
   if (has_attribute(function, state.sources) == false) return unknown_value();
   Value handles;
-  for (const std::string& folder : state.record(action, target)) handles.push_back({Kind::handle, folder});
+  for (const std::string& folder : state.record(action, target))
+    handles.push_back({Kind::handle, folder});
   if (truth_of(testing(true)(state, given)) != true) state.risk();
   return action.is_sure && !handles.empty() ? handles : either(handles, unknown_value());
 }
@@ -267,11 +274,11 @@ Value call_about_dlls(State& state, Action::Kind kind, const std::string& functi
 }  // namespace
 
 bool is_known_name(const std::string& full_name) {
-  static const Strings others = {"builtins.getattr", "builtins.hasattr", "ctypes",
-                                 "ctypes.cdll",      "ctypes.windll",    std::string(kKernel),
-                                 "contextlib",       "importlib.import_module",
-                                 "os.environ",       "sys",              "sys.version_info",
-                                 "sys.version_info.minor", "typing"};
+  static const Strings others = {
+      "builtins.getattr", "builtins.hasattr",         "ctypes",     "ctypes.cdll",
+      "ctypes.windll",    std::string(kKernel),       "contextlib", "importlib.import_module",
+      "importlib.util",   "importlib.util.find_spec", "os.environ", "sys",
+      "sys.version_info", "sys.version_info.minor",   "typing"};
   const auto below = functions().lower_bound(full_name + '.');
   return functions().contains(full_name) || has(others, full_name) ||
          (below != functions().end() && below->first.starts_with(full_name + '.')) ||

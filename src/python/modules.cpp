@@ -53,6 +53,12 @@ Strings Modules::extensions_of(const std::string& path) const {
   return files;
 }
 
+std::optional<std::string> Modules::file_of(const std::string& path) const {
+  Strings files = extensions_of(path);
+  if (files.empty() && files_.contains(lower(path))) files = {files_.at(lower(path))};
+  return files.size() == 1 ? std::optional(files[0]) : std::nullopt;
+}
+
 const std::map<std::string, std::set<std::string>>& Modules::entries() {
   if (!entries_.empty()) return entries_;
   for (const Strings* files : {&sources_.files, &sources_.binaries, &sources_.other_files}) {
@@ -67,7 +73,8 @@ const std::map<std::string, std::set<std::string>>& Modules::entries() {
 std::optional<bool> Modules::is_folder(const std::string& path) {
   if (entries().contains(lower(path))) return true;
   const auto folder = entries().find(lower(folder_of(path)));
-  const bool is_file = folder != entries().end() && folder->second.contains(std::string(name_of(path)));
+  const bool is_file =
+      folder != entries().end() && folder->second.contains(std::string(name_of(path)));
   return is_file ? std::optional(false) : std::nullopt;
 }
 
@@ -92,14 +99,16 @@ const Script& Modules::read(const std::string& file) {
   }
   script.statements = read_statements(script.source);
   script.handles_dlls = handles_dlls(script.source);
-  script.may_close = uses_word(script.source, {"with", "close", "closing", "__exit__", "ExitStack", "RemoveDllDirectory"});
+  script.may_close = uses_word(
+      script.source, {"with", "close", "closing", "__exit__", "ExitStack", "RemoveDllDirectory"});
   for (const Statement& statement : script.statements) {
     if (!statement.tokens[0].is("global") && !statement.tokens[0].is("nonlocal")) continue;
     for (const Token& token : statement.tokens) script.declared.insert(token.text);
   }
   if (iends_with(file, ".py") && text != script.source) {
     const auto first_change = std::ranges::mismatch(text, script.source).in1;
-    script.snippet_line = 1 + static_cast<std::size_t>(std::count(text.begin(), first_change, '\n'));
+    script.snippet_line =
+        1 + static_cast<std::size_t>(std::count(text.begin(), first_change, '\n'));
   }
   return script;
 }

@@ -28,6 +28,8 @@ class Modules {
   }
   /// Null unless the module is written in Python.
   const Script* script_of(const std::string& path);
+  /// Unset unless one file is the module.
+  [[nodiscard]] std::optional<std::string> file_of(const std::string& path) const;
   /// None if a package of that name is imported in their place.
   [[nodiscard]] Strings extensions_of(const std::string& path) const;
   /// Unset if the wheel has nothing there.

@@ -14,8 +14,8 @@ constexpr std::string_view kStart = "# start delvewheel patch";
 constexpr std::string_view kEnd = "# end delvewheel patch";
 
 // Nuitka runs the function alone, with `os.add_dll_directory` replaced as text, and takes the last
-// folder that it passes. All of it parses on Python 2.6. A process registers each folder once, since
-// Windows' list of them is limited (error 206).
+// folder that it passes. All of it parses on Python 2.6. A process registers each folder once,
+// since Windows' list of them is limited (error 206).
 constexpr std::string_view kOpening = R"({start}
 def {function}():
     import os

@@ -42,10 +42,10 @@ struct Loader {
 
 /// What a Python file does about DLLs.
 struct SourceFacts {
-  std::optional<Loader> loader;     ///< What its snippets do: ours, or delvewheel's.
-  bool has_placeholder = false;     ///< A `# delvewheel: patch` line.
-  bool loads_dlls_itself = false;   ///< Outside any snippet.
-  bool names_a_dll = false;         ///< Anywhere, even in a comment; or it asks for one by name.
+  std::optional<Loader> loader;    ///< What its snippets do: ours, or delvewheel's.
+  bool has_placeholder = false;    ///< A `# delvewheel: patch` line.
+  bool loads_dlls_itself = false;  ///< Outside any snippet.
+  bool names_a_dll = false;        ///< Anywhere, even in a comment; or it asks for one by name.
   /// It does either, and is a script or starts programs.
   bool meets_other_processes = false;
   bool declares_namespace = false;  ///< In the manner of pkgutil or pkg_resources.

@@ -128,8 +128,10 @@ void State::bind(std::string_view name, const Value& value, Scope& where) {
 Value State::new_list(std::vector<List::Element> elements, bool is_ordered) {
   spent_ += 10 * elements.size();
   const bool is_full = std::ranges::any_of(elements, &List::Element::is_sure);
-  List& list = lists_.emplace_back(List{
-      .elements = std::move(elements), .is_ordered = is_ordered, .is_full = is_full, .born = clock_++});
+  List& list = lists_.emplace_back(List{.elements = std::move(elements),
+                                        .is_ordered = is_ordered,
+                                        .is_full = is_full,
+                                        .born = clock_++});
   return {{.kind = Item::Kind::list, .list = &list}};
 }
 

@@ -1,7 +1,8 @@
 // What the reader knows at one point of the code: the variables, and the actions so far.
 //
-// All code is followed as if it were sure to run. Whoever knows better takes a `mark` before it, and
-// calls `doubt` afterwards. After `if unknown: lib = "a"`, lib is then "a" or what it was before.
+// All code is followed as if it were sure to run. Whoever knows better takes a `mark` before it,
+// and calls `doubt` afterwards. After `if unknown: lib = "a"`, lib is then "a" or what it was
+// before.
 #pragma once
 
 #include <deque>

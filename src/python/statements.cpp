@@ -11,9 +11,11 @@ bool starts_with_any(const Statement& statement, std::initializer_list<std::stri
 
 /// With their defaults. `head` is that of a `def`.
 std::vector<Tokens> parameters_of(Tokens head) {
-  const auto open = static_cast<std::size_t>(std::ranges::find(head, "(", &Token::text) - head.begin());
+  const auto open =
+      static_cast<std::size_t>(std::ranges::find(head, "(", &Token::text) - head.begin());
   if (open == head.size()) return {};
-  std::vector<Tokens> all = split_tokens(inside(head.subspan(open, step_over(head, open) - open)), ",");
+  std::vector<Tokens> all =
+      split_tokens(inside(head.subspan(open, step_over(head, open) - open)), ",");
   std::erase_if(all, [](Tokens one) { return one.empty() || one[0].is("/"); });
   return all;
 }
@@ -210,7 +212,8 @@ void Statements::define(std::size_t head, bool is_decorated) {
     Function function{outer, head};
     for (const Tokens parameter : parameters_of(tokens)) {
       const std::vector<Tokens> sides = split_tokens(parameter, "=");
-      if (sides.size() > 1) state_.escape(function.defaults[parameter[0].text] = value_of(sides[1]));
+      if (sides.size() > 1)
+        state_.escape(function.defaults[parameter[0].text] = value_of(sides[1]));
     }
     value = {{Item::Kind::function, std::to_string(functions_.size())}};
     functions_.push_back(std::move(function));
@@ -219,7 +222,8 @@ void Statements::define(std::size_t head, bool is_decorated) {
     state_.escape(value);
     value = either(value, unknown_value());
   }
-  state_.bind(tokens[tokens[0].is("async") && tokens.size() > 2 ? 2 : 1].text, value, *state_.scope);
+  state_.bind(tokens[tokens[0].is("async") && tokens.size() > 2 ? 2 : 1].text, value,
+              *state_.scope);
 }
 
 Value Statements::call(const Item& function, const Arguments& arguments) {
@@ -312,7 +316,8 @@ void Statements::assign(Tokens target, const Value& value) {
     if (value.empty()) value_of(target);  // `del` raises for a name that is not bound.
     state_.bind(target[0].text, value, *state_.scope);
   } else if (parts.size() > 1 || is_enclosed || target[0].is("*")) {
-    if (parts.size() == 1) parts = split_tokens(is_enclosed ? inside(target) : target.subspan(1), ",");
+    if (parts.size() == 1)
+      parts = split_tokens(is_enclosed ? inside(target) : target.subspan(1), ",");
     const List* const list = exact_list(value);
     const bool fits = list != nullptr && list->is_exact() && parts.size() > 1 &&
                       list->elements.size() == parts.size();
@@ -332,7 +337,8 @@ void Statements::store(Tokens target, const Value& value) {
     if (target[at].is(".") || target[at].is("[")) last = at;
   }
   const Value object = value_of(target.first(last));
-  const Value key = last > 0 && target[last].is("[") ? value_of(inside(target.subspan(last))) : Value();
+  const Value key =
+      last > 0 && target[last].is("[") ? value_of(inside(target.subspan(last))) : Value();
   if (object == name_value("os.environ") && iequals(exact_text(key).value_or("PATH"), "PATH")) {
     // Before Python 3.8, that is how a folder is registered.
     const bool is_old = state_.sources.newest_python < Version{3, 8};

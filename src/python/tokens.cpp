@@ -49,7 +49,8 @@ class Tokenizer {
   void leave_unread() {
     std::size_t last = 0;
     for (std::size_t at = 0; at < statements_.size(); at = statements_[at].end) {
-      if (!has(Strings{"elif", "else", "except", "finally"}, statements_[at].tokens[0].text)) last = at;
+      if (!has(Strings{"elif", "else", "except", "finally"}, statements_[at].tokens[0].text))
+        last = at;
     }
     statements_.resize(last);
     statements_.push_back({{{Token::Kind::unread, rest_}}, line_, last + 1});

@@ -70,7 +70,8 @@ std::optional<bool> test_relation(const Value& left, std::string_view relation, 
   if (a && relation == "in" && list != nullptr && list->is_exact()) {
     const Value all = any_element(right);
     if (all.size() == list->elements.size() &&
-        std::ranges::all_of(list->elements, [](const auto& one) { return !!plain_text(one.value); }))
+        std::ranges::all_of(list->elements,
+                            [](const auto& one) { return !!plain_text(one.value); }))
       return has(all, text_value(*a)[0]);
   }
   const auto b = plain_text(right);

@@ -17,12 +17,13 @@ struct List;
 /// One thing that an expression may be.
 struct Item {
   enum class Kind : std::uint8_t {
-    name,      ///< Something that is not the wheel's, such as "os.path.join", "True" or "3".
+    name,  ///< Something that is not the wheel's, such as "os.path.join", "True" or "3".
     text,
     path,      ///< Of pathlib.
     list,      ///< Or a tuple, or a set.
     module,    ///< Of the wheel, by its path without ".py" or "/__init__.py".
     function,  ///< Of the wheel; `text` is its number.
+    spec,      ///< Of one of the wheel's modules, whose file is `text`.
     handle,    ///< With which the registration of the folder `text` can be undone.
   };
 

@@ -50,7 +50,8 @@ std::optional<Verdict> licence_objection(const Wanted& wanted, const SearchFolde
 std::optional<Verdict> windows_objection(const Wanted& wanted, const SearchFolder& folder,
                                          const BinaryFile& file, const Verdict& verdict) {
   const bool is_listed = wanted.family != nullptr && wanted.family->gives_way_to_copies;
-  if (wanted.is_included || wanted.is_guest_of_windows || (wanted.family != nullptr && !is_listed)) return std::nullopt;
+  if (wanted.is_included || wanted.is_guest_of_windows || (wanted.family != nullptr && !is_listed))
+    return std::nullopt;
   const bool is_windows_copy =
       is_listed ? folder.is_in_windows : folder.kind == SearchFolder::Kind::windows;
   if (verdict.shortfall > 0 && (is_listed || is_windows_copy))
@@ -59,7 +60,8 @@ std::optional<Verdict> windows_objection(const Wanted& wanted, const SearchFolde
   if (const std::string& maker = file.binary->info.company;
       !is_listed && !wanted.may_be_windows_own && !istarts_with(maker, "Microsoft")) {
     return Verdict{stray, fmt::format("it is in the Windows folder, but {}",
-                                      maker.empty() ? "does not say that it is Microsoft's" : "is from " + maker)};
+                                      maker.empty() ? "does not say that it is Microsoft's"
+                                                    : "is from " + maker)};
   }
   return Verdict{windows_own, "it is in the Windows folder, so it is taken to be the system's"};
 }

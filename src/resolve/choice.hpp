@@ -26,8 +26,9 @@ struct Wanted {
   std::function<std::optional<Version>(const BinaryFile&)> unserved_card;
   std::string compiled_version;       ///< The wheel refuses an older release. May be empty.
   bool considers_neighbours = false;  ///< A C++ runtime that breaks other packages falls short.
-  bool is_guest_of_windows = false;   ///< The catalog knows that a copy in its folder is not its own.
-  bool may_be_windows_own = false;    ///< The catalog suspects that it is.
+  bool is_guest_of_windows =
+      false;                        ///< The catalog knows that a copy in its folder is not its own.
+  bool may_be_windows_own = false;  ///< The catalog suspects that it is.
 };
 
 struct Verdict {

@@ -25,22 +25,27 @@ void add_what_binaries_do(const Project& project, std::vector<Action>& actions) 
   std::vector<Action> all;
   for (const Action& action : actions) {
     all.push_back(action);
-    const auto start = by_path.find(action.path);
-    if (!action.on_import_of || start == by_path.end() || action.by_name || action.is_plain ||
+    if (!action.on_import_of || (action.is_plain && !action.by_name) ||
         (action.kind != Action::Kind::opens && action.kind != Action::Kind::imports))
       continue;
-    for (std::vector<const BinaryFile*> open = {start->second}; !open.empty();) {
+    BinaryFiles open;
+    if (action.by_name) append(open, project.binaries_named(action.path));
+    if (!action.by_name && by_path.contains(action.path)) open.push_back(by_path.at(action.path));
+    const bool is_sure = action.is_sure && !action.by_name;
+    while (!open.empty()) {
       const BinaryFile& file = *open.back();
       open.pop_back();
       for (const pe::Link& link : file.links()) {
-        const auto dll = by_path.find(in_folder(folder_of(action.path), link.dll));
+        const auto dll = by_path.find(in_folder(site_folder(file.path), link.dll));
         if (link.kind != EdgeKind::import || dll == by_path.end() ||
-            !loaded.emplace(*action.on_import_of, action.is_sure, dll->second).second)
+            !loaded.emplace(*action.on_import_of, is_sure, dll->second).second)
           continue;
         open.push_back(dll->second);
-        all.push_back(action);
-        all.back().kind = Action::Kind::brings;
-        all.back().path = installed_path(dll->second->path);
+        Action& brought = all.emplace_back(action);
+        brought.kind = Action::Kind::brings;
+        brought.path = installed_path(dll->second->path);
+        brought.is_sure = is_sure;
+        brought.by_name = brought.is_plain = false;
       }
     }
   }
@@ -52,20 +57,25 @@ void add_compiled_code(const Project& project, std::vector<Action>& actions) {
     const BinaryFile* const file = member->as_binary();
     const bool may_register =
         file != nullptr ? file->kind == BinaryFile::Kind::module && may_register_folders(*file)
-                        : key.ends_with("/__init__.pyc") && !project.members.contains(key.substr(0, key.size() - 1));
+                        : key.ends_with("/__init__.pyc") &&
+                              !project.members.contains(key.substr(0, key.size() - 1));
     if (may_register)
-      actions.push_back({.kind = Action::Kind::registers, .path = "*", .may_run_early = true, .file = member->path});
+      actions.push_back({.kind = Action::Kind::registers,
+                         .path = "*",
+                         .may_run_early = true,
+                         .file = member->path});
   }
 }
 
 /// Whether the project has that file, or any below it, wherever in the wheel.
 bool holds(const Project& project, const std::string& path) {
   const std::string data = std::string(stem_of(project.dist_info)) + ".data/";
-  return std::ranges::any_of(Strings{"", data + "platlib/", data + "purelib/"}, [&](const auto& top) {
-    const auto below = project.members.lower_bound(lower(top + path) + '/');
-    return project.find(top + path) != nullptr ||
-           (below != project.members.end() && istarts_with(below->first, top + path + '/'));
-  });
+  return std::ranges::any_of(
+      Strings{"", data + "platlib/", data + "purelib/"}, [&](const auto& top) {
+        const auto below = project.members.lower_bound(lower(top + path) + '/');
+        return project.find(top + path) != nullptr ||
+               (below != project.members.end() && istarts_with(below->first, top + path + '/'));
+      });
 }
 
 }  // namespace
@@ -76,8 +86,9 @@ CodeExtent usual_extent(const Project& project) {
 }
 
 python::OwnCode read_own_code(const Project& project, CodeExtent extent) {
-  python::Sources sources{.prefix = std::string(stem_of(project.dist_info)) + ".data/data",
-                          .newest_python = project.installers.newest_python().value_or(Version{3, 99})};
+  python::Sources sources{
+      .prefix = std::string(stem_of(project.dist_info)) + ".data/data",
+      .newest_python = project.installers.newest_python().value_or(Version{3, 99})};
   // What the package does for older Pythons is not judged: they get the snippet in any case.
   sources.oldest_python =
       std::min(std::max(project.oldest_python(), Version{3, 8}), sources.newest_python);
@@ -87,7 +98,8 @@ python::OwnCode read_own_code(const Project& project, CodeExtent extent) {
   for (const auto& [key, member] : project.members) {
     const std::string path(site_path(member->path).value_or(""));
     const bool is_pth = key.ends_with(".pth") && !has(path, '/');
-    if (looks_at_files && member->as_binary() == nullptr) sources.other_files.emplace_back(installed_path(member->path));
+    if (looks_at_files && member->as_binary() == nullptr)
+      sources.other_files.emplace_back(installed_path(member->path));
     if (path.empty() || (!key.ends_with(".py") && !is_pth)) continue;
     sources.has_snippet |= member->python && member->python->loader;
     const bool handles_dlls = member->python && member->python->loads_dlls_itself;
@@ -122,14 +134,21 @@ python::OwnCode reread_own_code(const Project& project, bool snippet_may_be_late
   return code;
 }
 
+bool is_vital(const Project& project, const BinaryFile& file) {
+  return std::ranges::any_of(project.code.actions, [&](const Action& action) {
+    return action.kind != Action::Kind::names && action.is_vital() && is_about(action, file);
+  });
+}
+
 bool is_unmet(const Project& project, const Action& action) {
   const std::string& path = action.path;
   if (!action.is_vital() || action.by_name || path.empty() ||
       (action.kind != Action::Kind::opens && action.kind != Action::Kind::registers))
     return false;
   const std::string top = path.substr(0, path.find('/'));
-  const bool is_own_place = !top.ends_with(".data") && (holds(project, top) || istarts_with(top, project.distribution + '.') ||
-                                                        (top == path && action.kind == Action::Kind::opens));
+  const bool is_own_place = !top.ends_with(".data") &&
+                            (holds(project, top) || istarts_with(top, project.distribution + '.') ||
+                             (top == path && action.kind == Action::Kind::opens));
   const auto has_it = [&](const std::string& file) { return istarts_with(file + '/', path + '/'); };
   return is_own_place && !holds(project, path) &&
          std::ranges::none_of(project.files_of_others, has_it) &&

@@ -21,6 +21,8 @@ python::OwnCode read_own_code(const Project& project, CodeExtent extent);
 /// What `scan` would find in a project that a repair has changed.
 python::OwnCode reread_own_code(const Project& project, bool snippet_may_be_late);
 
+/// Whether the package cannot be imported without the binary.
+bool is_vital(const Project& project, const BinaryFile& file);
 /// Whether the package cannot be imported without a file or folder of its own, and lacks it.
 bool is_unmet(const Project& project, const python::Action& action);
 

@@ -147,7 +147,8 @@ Project scan(Project project, const Catalog& catalog, const ScanDepth& depth,
   if (depth.verify) project.record = audit_record(project);
   read_manifest(project);
   project.compiled_with = read_build_settings(catalog, project);
-  if (!project.binaries.empty() || project.has_python_for_dlls()) project.code = read_own_code(project, extent);
+  if (!project.binaries.empty() || project.has_python_for_dlls())
+    project.code = read_own_code(project, extent);
   return project;
 }
 

@@ -30,7 +30,7 @@ def test_random_graph(native, tmp_path, seed):
 def repair_any_case(native, tmp_path, seed):
     wheel, options, *rest = random_any_case(tmp_path, seed)
     repaired = native.repair(wheel, *options)
-    assert set(repaired.problems) <= {"program-cannot-start", "unanalysed-dll"}
+    assert set(repaired.problems) <= {"broad-tags", "program-cannot-start", "unanalysed-dll"}
     assert_settled(native, repaired, *options)
     return repaired.wheel, *rest
 

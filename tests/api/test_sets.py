@@ -27,7 +27,7 @@ def make_torch(folder, *dlls):
 def make_vision(folder, *dlls, name="vision", **fields):
     module = Dll("m.pyd", **(fields or {"imports": ["c10.dll", CUDART, NVJPEG]}))
     init = {f"{name}/__init__.py": b"import torch\n"}
-    return package_wheel(folder, module, *dlls, extra=init, name=name, requires=["torch"])
+    return package_wheel(folder, module, *dlls, extra=init, name=name, requires=["torch<3"])
 
 
 def results(outcome):

@@ -192,7 +192,7 @@ def test_an_edit_after_pips_installation_is_still_found(native, tmp_path):
         tmp_path / "site", package_wheel(tmp_path, extra={"pkg-1.0.dist-info/INSTALLER": b"pip\n"})
     )
     (site / "pkg/__init__.py").write_bytes(b"edited")
-    assert native.check(site / "pkg", status=1).problems == ["false-record"]
+    assert native.check(site / "pkg", "--strict", status=1).problems == ["false-record"]
 
 
 def random_project(chance, name, host):

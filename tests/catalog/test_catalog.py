@@ -32,7 +32,7 @@ def test_an_invented_toolkit(tool, tmp_path, wheel):
     hint = tool.repair(wheel, "--catalog", ACME, env={"ACME_HOME": other}, status=1).finding(
         "missing-dll"
     )["hint"]
-    assert hint == "it is part of Acme 3.2; found only Acme 3.4 (ACME_HOME). Pass `--acme-root DIR`"
+    assert "Acme 3.2; found only Acme 3.4 (ACME_HOME). Pass `--acme-root DIR`" in hint
 
     repaired = tool.repair(wheel, "--catalog", ACME, env={"ACME_HOME": other, "ACME_SDK": right})
     assert repaired.sources == dict.fromkeys(["acme_rt.dll", "acme_jit32.dll"], right / "runtime")

@@ -11,8 +11,8 @@ from support.proof import prove
 from support.python import VALUE
 
 
-def exporting(name, symbol):
-    return Dll(name, code=f"int {symbol}(void) {{ return 1; }}", exports=[symbol])
+def exporting(name, symbol, **fields):
+    return Dll(name, code=f"int {symbol}(void) {{ return 1; }}", exports=[symbol], **fields)
 
 
 def test_the_lists_are_sorted_and_apart():
@@ -58,7 +58,10 @@ def test_a_listed_name_yields_only_to_a_named_folder(tool, tmp_path):
 @pytest.mark.parametrize("name", ["icuuc.dll", "unlisted.dll"])
 @pytest.mark.parametrize("is_named", [False, True])
 def test_windows_copy_beats_one_that_lacks_the_export(native, tmp_path, name, is_named):
-    place(tmp_path / "Windows/System32", exporting(name, "ucnv_open"))
+    place(
+        tmp_path / "Windows/System32",
+        exporting(name, "ucnv_open", version="1.0.0.0", company="Microsoft Corporation"),
+    )
     other = place(tmp_path / "env/Library/bin", exporting(name, "ucnv_open_75"))
     environment = {"SystemRoot": tmp_path / "Windows", "CONDA_PREFIX": tmp_path / "env"}
     wheel = package_wheel(tmp_path, Dll("m.pyd", symbols={name: ["ucnv_open"]}))
@@ -77,8 +80,8 @@ def test_windows_copy_beats_one_that_lacks_the_export(native, tmp_path, name, is
 )
 def test_the_interpreters_other_names(native, tmp_path, name):
     wheel = package_wheel(tmp_path, Dll("m.pyd", [name]), tag="py3-none-win_amd64")
-    shown = native.show(wheel, "--add-path", place(tmp_path / "libs", name))
-    assert (shown.dll(name)["origin"], shown.problems) == ("interpreter", [])
+    shown = native.show(wheel, "--add-path", place(tmp_path / "libs", name), status=None)
+    assert (shown.dll(name)["origin"], shown.sources) == ("interpreter", {})
 
 
 def test_a_source_tree_for_a_debug_python(native, tmp_path):

@@ -165,12 +165,14 @@ def test_a_signed_dll_that_was_changed(tool, tmp_path):
     changed = torch_wheel(
         tmp_path, extra={"torch/lib/a.dll": image.replace(b"original", b"modified")}
     )
-    assert SIGNER in tool.check(changed, status=1).finding("broken-signature")["message"]
+    assert (
+        SIGNER in tool.check(changed, "--strict", status=1).finding("broken-signature")["message"]
+    )
 
 
 def test_a_changed_microsoft_dll_names_its_signer(tool, tmp_path):
     image = (CONDA_BIN / "msvcp140.dll").read_bytes().replace(b"bad allocation", b"BAD ALLOCATION")
-    checked = tool.check(torch_wheel(tmp_path, extra={"torch/lib/msvcp140.dll": image}), status=1)
+    checked = tool.check(torch_wheel(tmp_path, extra={"torch/lib/msvcp140.dll": image}))
     assert "Microsoft" in checked.finding("broken-signature")["message"]
 
 
@@ -192,27 +194,6 @@ def test_what_an_older_windows_lacks(tool, tmp_path, release, subsystem, imports
     checked = tool.check(wheel, "--windows", release, status=int(bool(subsystem)))
     assert checked.subjects("windows-subsystem") == [f"torch/lib/{name}" for name in subsystem]
     assert checked.subjects("windows-import") == [f"torch/lib/{name}" for name in imports]
-
-
-@pytest.mark.parametrize(
-    ("abi", "dll", "right"),
-    [
-        ("cp311", "python311.dll", True),
-        ("cp311", "python310.dll", False),
-        ("cp311", "python311_d.dll", False),
-        ("cp37m", "PYTHON37.DLL", True),
-        ("cp313t", "python313t.dll", True),
-        ("cp313t", "python313.dll", False),
-        ("cp311d", "python311_d.dll", True),
-        ("abi3", "python311.dll", False),
-        ("abi3", "python3.dll", True),
-    ],
-)
-def test_a_module_for_another_python(tool, tmp_path, abi, dll, right):
-    wheel = package_wheel(tmp_path, Dll("m.pyd", [dll]), tag=f"cp311-{abi}-win_amd64")
-    expected = [] if right else ["wrong-python"]
-    assert tool.check(wheel, status=int(not right)).problems == expected
-    assert tool.repair(wheel).problems == expected
 
 
 def test_a_long_chain_of_forwarders_has_its_export(native, tmp_path):

@@ -24,6 +24,7 @@ def importing(folder, dll, symbol="f"):
         ("d3d12.dll", "f", "8.1", "10"),
         ("api-ms-win-core-heap-l2-1-0.dll", "LocalFree", "8.1", "server-2016"),
         ("kernel32.dll", "SetThreadDescription", "server-2016", "1703"),
+        ("kernel32.dll", "GetTempPath2W", "1507", "1607"),
         ("kernel32.dll", "GetMachineTypeAttributes", "10", "11"),
     ],
 )

@@ -223,7 +223,7 @@ def test_a_part_of_the_runtime_that_keeps_its_name_keeps_the_plain_library(nativ
         Dll("z.dll", [MSVCP]),
         NEW,
         Dll("msvcp140_1.dll", [MSVCP]),
-        extra={"pkg/__init__.py": b"import ctypes\nopen_it = ctypes.CDLL"},
+        extra={"pkg/__init__.py": b"import ctypes\ndef load(path): return ctypes.CDLL(path)"},
     )
     repaired = native.repair(wheel, "--mangle")
     assert len([name for name in repaired.members if name.startswith("pkg/msvcp140-")]) == 1

@@ -13,7 +13,9 @@ void fuzz(const std::string& input) {
     }
   }
   python::read_own_code({.files = {"pkg/__init__.py", "pkg/a.py", "a.pth"},
+                         .also_run = {"pkg/a.py"},
                          .binaries = {"pkg/m.pyd", "pkg/lib/a.dll"},
+                         .has_snippet = true,
                          .read = [&](const std::string&) { return input; }});
 }
 

@@ -126,7 +126,7 @@ def test_another_toolkit_is_named_and_not_used(tool, tmp_path):
     wheel = torch_wheel(tmp_path, Dll("a.dll", [NVRTC]), cuda="12.1")
     failed = tool.repair(wheel, env={"CUDA_PATH": other, "PATH": other / "bin"}, status=1)
     hint = "it is part of CUDA 12.1; found only CUDA 12.3 (CUDA_PATH). Pass `--cuda-root DIR`"
-    assert failed.finding("missing-dll")["hint"] == hint
+    assert failed.finding("missing-dll")["hint"].startswith(hint)
     assert tool.repair(wheel, "--cuda-root", other).problems == ["mixed-cuda"]
 
 
@@ -216,15 +216,33 @@ def test_a_root_flag_that_leads_nowhere_is_reported(tool, tmp_path):
     assert shown.subjects("unusable-folder") == ["--cuda-root nowhere"]
 
 
-def test_a_dll_found_only_in_the_windows_folder_is_the_systems(tool, tmp_path):
-    system = place(tmp_path / "Windows/System32", "vendor.dll")
-    wheel = torch_wheel(tmp_path, Dll("a.dll", ["vendor.dll"]))
-    environment = {"PATH": system}
+def in_windows_folder(tmp_path, name, company):
+    """A wheel that needs the DLL, and a machine that has it only there."""
+    dll = Dll(name, version="1.0.0.0" * bool(company), company=company)
+    system = place(tmp_path / "Windows/System32", dll)
+    return torch_wheel(tmp_path, Dll("a.dll", [name])), {"PATH": system}
+
+
+def test_microsofts_dll_in_the_windows_folder_is_the_systems(tool, tmp_path):
+    wheel, environment = in_windows_folder(tmp_path, "rare.dll", "Microsoft Corporation")
     left = tool.repair(wheel, env=environment)
-    assert (left.added, left.subjects("assumed-system")) == ({}, ["vendor.dll"])
-    assert tool.repair(wheel, "--include", "vendor.dll", env=environment).sources == {
-        "vendor.dll": system
-    }
+    assert (left.added, left.subjects("assumed-system")) == ({}, ["rare.dll"])
+    assert list(tool.repair(wheel, "--include", "rare.dll", env=environment).added) == ["rare.dll"]
+
+
+def test_a_known_guest_of_the_windows_folder_is_bundled(native, tmp_path):
+    name = "libcrypto-3-x64.dll"
+    wheel, environment = in_windows_folder(tmp_path, name, "The OpenSSL Project")
+    repaired = native.repair(wheel, env=environment)
+    assert (repaired.sources, repaired.problems) == ({name: environment["PATH"]}, [])
+
+
+@pytest.mark.parametrize("company", ["Vendor Ltd", ""])
+def test_a_strangers_dll_there_is_an_error_with_both_ways_out(native, tmp_path, company):
+    wheel, environment = in_windows_folder(tmp_path, "vendor.dll", company)
+    ways = native.repair(wheel, env=environment, status=1).ways_out
+    assert list(native.repair(wheel, *ways["--include"], env=environment).added) == ["vendor.dll"]
+    assert native.repair(wheel, *ways["--exclude"], env=environment).added == {}
 
 
 @pytest.mark.parametrize(
@@ -288,5 +306,5 @@ def test_two_halves_of_one_toolkit_are_combined_only_on_request(tool, tmp_path):
     wheel = torch_wheel(tmp_path, Dll("a.dll", ["cudart64_110.dll", CUPTI]), cuda="11.8")
     environment = {"CONDA_PREFIX": conda, "CUDA_PATH": toolkit}
     hint = tool.repair(wheel, env=environment, status=1).finding("missing-dll")["hint"]
-    folder = hint.partition("`--add-path ")[2].rstrip("`")
+    folder = hint.partition("`--add-path ")[2].partition("`")[0]
     assert len(tool.repair(wheel, "--add-path", folder, env=environment).added) == 2

@@ -63,10 +63,10 @@ def test_a_loader_that_is_sure_to_load_all_needs_no_snippet(native, tmp_path):
 
 
 @pytest.mark.wine
-def test_one_that_only_may_gets_it_without_an_alarm(native, tmp_path):
+def test_one_that_only_may_gets_it_with_a_warning(native, tmp_path):
     loader = f"{REGISTERS}if 'EAGER' in os.environ:\n    " + LOADS_ALL.replace("\n ", "\n     ")
     wheel = torch_with(tmp_path, loader, Dll("torch_cuda.dll", delay=[CUBLAS.name]), CUBLAS)
-    assert native.check(wheel).problems == []
+    assert native.check(wheel).problems == ["unreachable-dll"]
     prove(native, wheel, CALL, "12")
 
 

@@ -152,4 +152,4 @@ def test_no_package_is_put_in_front_for_a_python_before_3_5(native, tmp_path):
     metadata = b"Metadata-Version: 2.1\nName: pkg\nVersion: 1.0\nRequires-Python: >=3.5\n"
     files["pkg-1.0.dist-info/METADATA"] = metadata
     wheel = make_wheel(tmp_path / "new", files, tag="py3-none-win_amd64")
-    prove(native, wheel, "import m; print(m.value())", "2", *options)
+    prove(native, wheel, "import m; print(m.value())", "2", *options, problems=["broad-tags"])

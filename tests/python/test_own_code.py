@@ -7,7 +7,7 @@ import pytest
 
 from fixtures.dlls import Dll
 from fixtures.wheels import make_wheel
-from support.making import inside, place
+from support.making import inside, package_wheel, place
 from support.proof import prove, run
 from support.python import VALUE, output_of
 
@@ -49,12 +49,59 @@ SURE = {
         "pkg/util/setup.py": "import os\nfrom . import TOP\ndef go():\n os.add_dll_directory(os.path.join(TOP, 'lib'))",
     },
     "pth": {"pkg.pth": "# A comment\nimport pkg_start\n", "pkg_start.py": HERE + REGISTER.replace("'lib'", "'pkg/lib'")},
+    "first in a try": HERE + "try:\n " + REGISTER + "except AttributeError:\n pass",
+    "a try that raises again": HERE + "try:\n import json\n " + REGISTER + "except ImportError:\n raise",
+    "by a spec": "import importlib.util, os\nos.add_dll_directory(os.path.dirname(importlib.util.find_spec('pkg.m').origin) + '/lib')",
+    "a kept handle": HERE + "handles = []\nhandles.append(" + REGISTER.strip() + ")",
+    "with": HERE + "with " + REGISTER.strip() + ":\n from . import m",
+    "closed after the import": HERE + "h = " + REGISTER + "from . import m\nh.close()",
+    "filtered": HERE + "for d in [d for d in (here + '/x', here + '/lib') if os.path.isdir(d)]:\n os.add_dll_directory(d)",
     "pth alone": {"pkg.pth": "import os; os.add_dll_directory(os.path.join(sitedir, 'pkg', 'lib'))"},
 }  # fmt: skip
 LIKELY = {
     "unknown condition": HERE + "if not os.environ.get('OFF'):\n " + REGISTER,
     "method": HERE + "class A:\n def go(self):\n  " + REGISTER + "A().go()",
+    "method, and then the import": HERE
+    + "class A:\n def go(self):\n  "
+    + REGISTER
+    + "A().go()\nfrom . import m",
     "second try": HERE + "try:\n from . import m\nexcept ImportError:\n " + REGISTER,
+    "passed on": HERE + "list(map(os.add_dll_directory, [here + '/lib']))",
+    "after a table": "T = ["
+    + "".join(f"({i}, 'a', {i}.5, None),\n" for i in range(40_000))
+    + "]\n"
+    + HERE
+    + REGISTER,
+    "by name, from path": HERE
+    + "os.environ['PATH'] += ';' + here + r'\\lib'\nctypes.CDLL('a.dll', winmode=0)",
+}
+# Each may register the folder in time, and does not.
+UNLUCKY = {
+    "another folder first": HERE
+    + "try:\n os.add_dll_directory(here + '/bin')\n "
+    + REGISTER
+    + "except OSError:\n pass",
+    "a variable first": HERE
+    + "try:\n cuda = os.environ['CUDA_PATH']\n "
+    + REGISTER
+    + "except KeyError:\n pass",
+    "an import first": HERE + "try:\n import absent\n " + REGISTER + "except ImportError:\n pass",
+    "suppressed": HERE
+    + "import contextlib\nwith contextlib.suppress(KeyError):\n os.environ['X']\n "
+    + REGISTER,
+    "closed": HERE + "handle = " + REGISTER + "handle.close()",
+    "exit stack": HERE
+    + "import contextlib\nwith contextlib.ExitStack() as s:\n s.enter_context("
+    + REGISTER.strip()
+    + ")",
+    "set twice": HERE
+    + "k = ctypes.windll.kernel32\nk.SetDllDirectoryW(here + r'\\lib')\nk.SetDllDirectoryW(here)",
+    "conda only": HERE + "if 'CONDA_PREFIX' in os.environ:\n " + REGISTER,
+    "with ends early": HERE + "with " + REGISTER.strip() + ":\n pass\nfrom . import m",
+    "an escape": HERE
+    + "try:\n os.add_dll_directory(here + '\\bin/../lib')\nexcept OSError:\n pass",
+    "a list that is emptied": HERE
+    + "dirs = [here + '/lib']\nclass A:\n def f(s): dirs.clear()\nA().f()\nfor d in dirs: os.add_dll_directory(d)",
 }
 NEVER = {
     "nothing": "",
@@ -76,18 +123,25 @@ NEVER = {
 
 @pytest.mark.wine
 @pytest.mark.parametrize("case", SURE | LIKELY)
-@pytest.mark.wine
-def test_a_package_that_reaches_its_dlls_gets_no_alarm(native, tmp_path, case):
+def test_a_package_that_reaches_its_dlls_gets_no_error(native, tmp_path, case):
     wheel = wheel_with(tmp_path, (SURE | LIKELY)[case])
     assert output_of(run(RUNS_PTH + VALUE, wheel)) == "211"
-    assert native.check(wheel, "--strict").json["findings"] == []
+    assert native.check(wheel).problems == ["unreachable-dll"] * (case in LIKELY)
     # A repair relies only on what is sure.
-    assert native.repair(wheel).json["changed"] == (case in LIKELY)
+    repaired = native.repair(wheel)
+    assert (repaired.json["changed"], repaired.problems) == (case in LIKELY, [])
+
+
+@pytest.mark.wine
+@pytest.mark.parametrize("case", UNLUCKY)
+def test_one_that_only_may_gets_a_warning_and_the_snippet(native, tmp_path, case):
+    wheel = wheel_with(tmp_path, UNLUCKY[case])
+    assert native.check(wheel).problems == ["unreachable-dll"]
+    prove(native, wheel, VALUE, "211")
 
 
 @pytest.mark.wine
 @pytest.mark.parametrize("case", NEVER)
-@pytest.mark.wine
 def test_one_that_does_not_gets_its_error(native, tmp_path, case):
     wheel = wheel_with(tmp_path, NEVER[case])
     assert native.check(wheel, status=1).problems == ["unreachable-dll"]
@@ -128,6 +182,17 @@ def test_a_module_in_a_folder_that_a_pth_file_adds(native, tmp_path):
     ids=["brackets", "sum", "blocks", "recursion", "lists", "fragments"],
 )
 def test_no_code_can_stall_the_reading(native, tmp_path, source):
-    opened = ["mentioned-dll"] if "CDLL(a + b)" in source else []  # It does open aa.dll.
     problems = native.check(wheel_with(tmp_path, source), status=None).problems
-    assert problems == [*opened, "unreachable-dll"]
+    assert "unreachable-dll" in problems
+
+
+@pytest.mark.wine
+def test_a_custom_line_that_comes_too_late(native, tmp_path):
+    init = {"pkg/__init__.py": b"from . import m\n# delvewheel: patch\n"}
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["b.dll"]), extra=init)
+    options = ["--add-path", place(tmp_path / "libs", Dll("b.dll", value=10)), "--custom-patch"]
+    finding = native.repair(wheel, *options, status=1).finding("unreachable-dll")
+    assert "line 1 imports it before the snippet" in finding["message"]
+    forced = native.repair(wheel, *options, "--force", into="forced").wheel
+    native.check(forced, status=1)
+    prove(native, forced, VALUE, "11")

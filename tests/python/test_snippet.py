@@ -1,6 +1,7 @@
 """The loader snippet's place in a Python file, and the form that freezers rely on."""
 
 import ast
+import builtins
 import os
 import re
 import sysconfig
@@ -11,6 +12,7 @@ import pytest
 
 from fixtures.cache import CONDA_PREFIX, write_files
 from fixtures.dlls import Dll
+from fixtures.wheels import make_wheel
 from support.making import package_wheel, place, simple_case
 from support.proof import prove
 from support.python import VALUE
@@ -110,9 +112,10 @@ def test_a_freezer_can_run_the_function_alone(tool, tmp_path):
     folders = []
     windows = types.SimpleNamespace(name="nt", path=os.path, pardir=os.pardir)
     scope = {"__file__": str(site / "pkg/__init__.py"), "record": folders.append}
-    scope["__builtins__"] = {"__import__": lambda *_: windows}
-    exec(code.replace("os.add_dll_directory", "record"), scope)
-    assert folders == [str(site / "pkg.libs")]
+    scope["__builtins__"] = vars(builtins) | {"__import__": lambda *_: windows}
+    for _ in range(2):  # It does so for each package, and each must name a folder.
+        exec(code.replace("os.add_dll_directory", "record"), scope)
+    assert folders == [str(site / "pkg.libs")] * 2
     assert repaired.members["pkg-1.0.dist-info/DELVEWHEEL"].startswith(b"Version: 1.12.1\n")
 
 
@@ -123,3 +126,17 @@ def test_a_docstring_whose_last_character_ends_in_a_backslash_byte(native, tmp_p
     libs = place(tmp_path / "libs", "a.dll")
     wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), extra={"pkg/__init__.py": source})
     prove(native, wheel, VALUE, "2", "--add-path", libs)
+
+
+@pytest.mark.wine
+def test_many_packages_register_their_folder_once(native, tmp_path):
+    files = {f"ns/p{i}/__init__.py": b"" for i in range(150)}
+    files |= {f"ns/p{i}/m.pyd": Dll("m.pyd", ["a.dll"]).build() for i in range(150)}
+    options = ["--add-path", place(tmp_path / "libs", "a.dll"), "--namespace-pkg", "ns"]
+    code = """
+import importlib, os
+calls, register = [], os.add_dll_directory
+os.add_dll_directory = lambda folder: calls.append(register(folder))
+print(sum(importlib.import_module(f'ns.p{i}.m').value() for i in range(150)), len(calls))
+"""
+    prove(native, make_wheel(tmp_path, files), code, "300 1", *options)

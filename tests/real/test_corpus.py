@@ -44,6 +44,11 @@ def test_its_findings_are_true_and_a_repair_leaves_it_working(native, tmp_path, 
     if "refused" in entry:
         errors = [f["subject"] for f in results[0]["findings"] if f["severity"] == "error"]
         assert sorted(errors) == entry["refused"]
+        if entry.get("works_without"):
+            native(*wheels, *outcome.ways_out["--exclude"], env=visual_studio())
+            make_environment(tmp_path / "repaired", [*beside, *(tmp_path / "wheelhouse").iterdir()])
+            after = Installation(wheels[0], tmp_path / "repaired")
+            assert output_of(after.run(entry["code"])) == entry["prints"]
     elif any(result["changed"] for result in results):
         outputs = [tmp_path / "wheelhouse" / wheel.name for wheel in wheels]
         subprocess.run(["unzip", "-tqq", outputs[0]], check=True)

@@ -12,7 +12,7 @@ from fixtures.dlls import Dll
 from fixtures.source_build import PASCAL, make_source_build
 from fixtures.torch_wheel import make_build_machine, make_torch_wheel
 from fixtures.wine import run_in_wine
-from support.making import package_wheel, simple_case
+from support.making import module_for, package_wheel, simple_case
 from support.python import WINDOWS, make_venv, output_of, windows_pip
 from support.serving import commands_on, served
 
@@ -72,7 +72,8 @@ def test_the_release_text_has_the_whole_set(tool, tmp_path):
 
 def test_each_python_gets_its_command(native, tmp_path):
     tags = ["cp39-cp39-win_amd64", "cp313-cp313t-win_amd64"]
-    wheels = [package_wheel(tmp_path, Dll("m.pyd"), tag=tag) for tag in tags]
+    modules = [{"pkg/m.pyd": module_for(dll)} for dll in ("python39.dll", "python313t.dll")]
+    wheels = [package_wheel(tmp_path, extra=m, tag=t) for m, t in zip(modules, tags, strict=True)]
     general = package_wheel(tmp_path, Dll("m.pyd"), name="x", tag="cp38-abi3-win_amd64")
     text = native("show", "--markdown", *wheels, general, "--windows", "7").out
     assert "- Windows 7 or later (x64)\n- Python 3.9, Python 3.13 (free-threaded)\n" in text

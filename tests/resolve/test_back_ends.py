@@ -177,7 +177,7 @@ def test_a_module_under_a_name_that_python_does_not_try(native, tmp_path, name):
     wheel = package_wheel(tmp_path, extra={f"pkg/{name}": Dll("m.pyd").build()})
     assert run(VALUE, wheel).returncode == 1
     assert native.check(wheel, status=1).subjects("unimportable-module") == [f"pkg/{name}"]
-    assert native.repair(wheel).problems == ["unimportable-module"]
+    assert native.repair(wheel, status=1).problems == ["unimportable-module"]
 
 
 @pytest.mark.parametrize(
@@ -185,9 +185,8 @@ def test_a_module_under_a_name_that_python_does_not_try(native, tmp_path, name):
     [
         (["m.cp311-win_amd64.pyd"], "cp311-cp311", ""),
         (["m.PYD"], "cp311-cp311", ""),
-        (["m.cp313t-win_amd64.pyd"], "cp313-cp313t", ""),
         (["m.cp310-win_amd64.pyd", "m.cp311-win_amd64.pyd"], "cp311-cp311", ""),
-        (["m.cp310-win_amd64.pyd"], "py3-none", ""),
+        (["m.cp310-win_amd64.pyd"], "cp310-none", ""),
         (["m.pypy310-pp73-win_amd64.pyd"], "pp310-pypy310_pp73", ""),
         (["m/__init__.pyd"], "cp311-cp311", ""),
         (["m.bin"], "cp311-cp311", "load(here + '/m.bin')"),

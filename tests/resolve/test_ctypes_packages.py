@@ -150,10 +150,11 @@ def test_a_dll_that_an_import_opens_by_name(native, tmp_path):
     init = b"import ctypes\nvalue = ctypes.CDLL('plug').value_plug"
     wheel = package_wheel(tmp_path, Dll("m.pyd"), extra={"pkg/__init__.py": init})
     libs = place(tmp_path / "libs", Dll("plug.dll", value=10))
-    warned = native.repair(wheel, "--add-path", libs, into="warned")
-    assert warned.finding("mentioned-dll")["message"].startswith("pkg/__init__.py, line 2 opens")
+    assert "line 2 opens it" in native.check(wheel, status=1).finding("missing-dll")["message"]
     native.check(wheel, "--strict", "--exclude", "plug.dll")
-    prove(native, wheel, CALL, "10", "--add-path", libs, "--include", "plug.dll")
+    prove(native, wheel, CALL, "10", "--add-path", libs)
+    optional = package_wheel(tmp_path, Dll("m.pyd"), extra={"pkg/sub/__init__.py": init})
+    assert native.check(optional).subjects("mentioned-dll") == ["plug.dll"]
 
 
 @pytest.mark.parametrize(
@@ -177,6 +178,7 @@ def test_a_dll_that_an_import_can_do_without(native, tmp_path, code):
         ("mkl_rt.2.dll", "warning"),
         ("C:/cuda/bin/CUDNN64_8.DLL", "warning"),
         ("cannot open nvrtc64_120_0.dll", "warning"),
+        ("nvrtc-builtins64_134.dll", None),
         ("libiomp5md.dll", "note"),
         ("tbbmalloc.dll", None),
         ("nvcuda.dll", None),

@@ -98,7 +98,7 @@ def test_a_binary_that_the_rest_needs_is_not_dropped(native, tmp_path, dlls, use
         ("x.pyd", "try:\n    from .x import f\nexcept ImportError:\n    pass\n", "warning"),
         ("x.dll", "import ctypes\nctypes.CDLL(__path__[0] + '/X.dll')\n", "error"),
         ("x.pyd", "# import x\nx = 1\nimport xml\n", None),
-        ("x.dll", "import ctypes\nctypes.CDLL('libx.dll')\n", None),
+        ("x.dll", "import ctypes\ndef later(): ctypes.CDLL('libx.dll')\n", None),
     ],
 )
 def test_a_binary_that_python_loads_is_not_dropped(native, tmp_path, name, code, severity):
@@ -257,7 +257,7 @@ def test_an_installed_project_needs_no_catalog_entry(native, tmp_path, python):
     theirs = lender(tmp_path, "fast-a", {"fast/bin/a.dll": (libs / "a.dll").read_bytes()})
     site = install(tmp_path / "env/Lib/site-packages", theirs)
     (libs / "a.dll").unlink()
-    wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), tag="py3-none-win_amd64")
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), tag="cp37-abi3-win_amd64")
     done = native.repair(wheel, "--require", "fast-a", "--add-path", [libs, site / "fast/bin"])
     assert (list(done.added), done.problems) == (["b.dll"], [])
     assert computes(VALUE, done.wheel, theirs, python=python) == "111"
@@ -318,3 +318,15 @@ def test_a_bad_requirement_is_wrong_usage(native, tmp_path, text):
 def test_a_folder_is_refused(native, tmp_path, option):
     site = unpack(tmp_path / "site", package_wheel(tmp_path, Dll("m.pyd")))
     assert "takes a wheel" in native(site / "pkg", option, status=1).err
+
+
+@pytest.mark.parametrize(("version", "folder"), [("2.1", ""), ("2.4", "licenses/")])
+def test_dropping_a_listed_licence_is_a_warning(native, tmp_path, version, folder):
+    metadata = (
+        f"Metadata-Version: {version}\nName: pkg\nVersion: 1.0\nLicense-File: third/COPYING\n"
+    )
+    files = {"METADATA": metadata.encode(), f"{folder}third/COPYING": b"x", "other/NOTES": b"x"}
+    wheel = package_wheel(tmp_path, extra={f"pkg-1.0.dist-info/{n}": d for n, d in files.items()})
+    assert native.repair(wheel, "--drop", "*.dist-info/other").problems == []
+    dropped = native.repair(wheel, "--drop", f"*.dist-info/{folder}third")
+    assert dropped.subjects("dropped-but-needed") == [f"pkg-1.0.dist-info/{folder}third/COPYING"]

@@ -57,7 +57,7 @@ def test_every_place_follows_the_new_version(tool, tmp_path):
 def test_a_repaired_wheel_gets_the_label_that_one_repair_gives(native, tmp_path):
     arguments = source_built_pair(tmp_path)
     native(*arguments, *LABEL, "-w", "at-once")
-    native(*arguments)
+    native(*arguments, "--force")  # The pin does not fit yet.
     native("wheelhouse/*.whl", *LABEL, "--in-place")
     for wheel in (tmp_path / "wheelhouse").iterdir():
         assert read_sound_wheel(wheel) == read_sound_wheel(tmp_path / "at-once" / wheel.name)
@@ -74,7 +74,7 @@ def test_check_fails_the_set_that_pip_fails(native, tmp_path):
     vision = package_wheel(tmp_path, name="torchvision", requires=["torch==2.7.1"])
     assert not pip_resolves(torch, vision)
     assert "`--set-version torch=2.7.1`" in native("check", torch, vision, status=1).out
-    assert "warning[unmet-requirement]" in native(torch, vision, "-w", "unlabelled").err
+    assert "error[unmet-requirement]" in native(torch, vision, status=1).err
     assert "warning" not in native(torch, vision, "--set-version", "torch=2.7.1").err
     assert pip_resolves(*(tmp_path / "wheelhouse").iterdir())
     native("check", "--strict", "wheelhouse/*.whl")
@@ -126,7 +126,7 @@ def test_a_replaced_wheel_still_lends_its_dlls(native, tmp_path):
 def test_a_pin_on_itself_follows_and_one_in_a_required_wheel_cannot(native, tmp_path):
     wheel = package_wheel(tmp_path, requires=["pkg[a]==1.0; extra == 'all'"])
     theirs = package_wheel(tmp_path, name="theirs", requires=["pkg==1.0"])
-    done = native(wheel, theirs, "--require", "theirs", "--set-version", "2.0")
-    assert "warning[unmet-requirement]: it requires pkg==1.0" in done.err
+    done = native(wheel, theirs, "--require", "theirs", "--set-version", "2.0", "--force")
+    assert "error[unmet-requirement]: it requires pkg==1.0" in done.err
     members = read_sound_wheel(next((tmp_path / "wheelhouse").glob("pkg-2.0-*")))
     assert metadata_of(members)["Requires-Dist"] == "pkg[a]==2.0; extra == 'all'"

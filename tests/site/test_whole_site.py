@@ -100,7 +100,10 @@ def test_show_and_repair_agree_on_a_required_wheel_that_lacks_a_dll(native, tmp_
     theirs = package_wheel(tmp_path, Dll("a.dll"), Dll("t.pyd", ["absent.dll"]), name="theirs")
     wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]))
     options = ["--json", wheel, theirs, "--require", "theirs"]
-    assert problems_of(native("show", *options)) == problems_of(native(*options)) == [[], []]
+    refused = native(*options, status=1)
+    assert problems_of(native("show", *options, status=None)) == problems_of(refused)
+    assert problems_of(refused) == [[], ["missing-dll"]]
+    native(*options, *refused.ways_out["--exclude"])
 
 
 @pytest.mark.wine

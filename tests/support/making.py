@@ -24,6 +24,11 @@ def inside(folder, *dlls):
     return {f"{folder}/{dll.name}": dll.build() for dll in dlls}
 
 
+def module_for(python_dll):
+    """The bytes of a module m that links this DLL in place of python3.dll. It cannot be imported."""
+    return Dll("m.dll", exports=["PyInit_m=value_m"], symbols={python_dll: ["Py_Exit"]}).build()
+
+
 def place(folder, *dlls):
     """A folder of DLLs. A plain name stands for a DLL that needs nothing."""
     dlls = [Dll(dll) if isinstance(dll, str) else dll for dll in dlls]

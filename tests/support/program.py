@@ -58,6 +58,16 @@ class Outcome:
     def subjects(self, code):
         return sorted(f["subject"] for f in self.json["findings"] if f["code"] == code)
 
+    @property
+    def ways_out(self):
+        """For each option that the errors' hints name, the arguments that follow them all."""
+        ways = {}
+        for result in json.loads(self.out)["results"]:
+            hints = (f["hint"] or "" for f in result["findings"] if f["severity"] == "error")
+            for option, value in re.findall(r'`(--[a-z-]+) "?([^`"]+)"?`', " ".join(hints)):
+                ways.setdefault(option, []).extend([option, value])
+        return ways
+
     def dll(self, name):
         (dll,) = (dll for dll in self.json["dlls"] if dll["name"] == name)
         return dll

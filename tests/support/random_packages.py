@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import os
 import random
+import re
 import sys
 from collections import namedtuple
 from dataclasses import dataclass, field
@@ -174,6 +175,15 @@ class Closing:
         self.close()
 
 
+class EndlessLoop(BaseException):
+    pass
+
+
+def stop_if_growing(items):
+    if len(items) > 30:
+        raise EndlessLoop
+
+
 class NoDllError(ImportError):
     pass
 
@@ -283,12 +293,13 @@ class Run:
                 raise ImportError(name)
             return foreign.get(name) or __import__(name, *rest)
 
-        self.builtins = vars(builtins) | {"__import__": importing}
+        self.builtins = vars(builtins) | {"__import__": importing, "stop": stop_if_growing}
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, kind, *_):
         for name in [*self.code, *MODULES]:
             sys.modules.pop(name, None)
+        return kind is EndlessLoop
 
 
 def make_site(folder):
@@ -298,7 +309,7 @@ def make_site(folder):
 def compile_package(site, files):
     return {
         path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): compile(
-            text, f"{site}/{path}", "exec"
+            re.sub(r"(?m)^( *)for .*:$", r"\g<0>\n\1 stop(dirs)", text), f"{site}/{path}", "exec"
         )
         for path, text in files.items()
     }

@@ -12,6 +12,7 @@ from fixtures.clean_python import clean_python
 from fixtures.published import unpacked
 from fixtures.wheels import record_hash
 from fixtures.wine import run_in_wine
+from packaging import tags
 from support.judges import needs_of
 from support.python import WINDOWS
 
@@ -165,8 +166,16 @@ def is_too_long(installation, findings):
     assert len(f"{site}/{installation.member(findings[0]['subject'])}") >= 260
 
 
+def is_taken_by_too_many(installation, findings):
+    """pip gives it to free-threaded Python 3.13, and it links the other build's DLL."""
+    taken = set(tags.cpython_tags((3, 13), ["cp313t"], ["win_amd64"]))
+    assert taken & tags.parse_tag(installation.wheel.stem.split("-", 2)[2])
+    assert "python313.dll" in needs_of(installation.archive.read(findings[0]["chain"][0]))
+
+
 WITNESSES = {
     "bad-metadata": has_other_tags,
+    "broad-tags": is_taken_by_too_many,
     "false-record": has_false_record,
     "long-path": is_too_long,
     "mentioned-dll": is_lacking,

@@ -93,12 +93,14 @@ void print_actions(const Path& path) {
   for (const std::string& package : split(read_text_file(path), "\1")) {
     const Strings fields = split(package, "\2");
     python::Sources sources{
-        .binaries = {"pkg/m.pyd", "pkg/sub/n.pyd", "pkg/lib/a.dll", "pkg/lib/b.dll", "pkg/bin/c.dll"},
+        .binaries = {"pkg/m.pyd", "pkg/sub/n.pyd", "pkg/lib/a.dll", "pkg/lib/b.dll",
+                     "pkg/bin/c.dll"},
         .other_files = {"pkg/lib/notes.txt"},
         .read = [&](const std::string& file) { return std::ranges::find(fields, file)[1]; }};
     for (std::size_t i = 0; i < fields.size(); i += 2) {
       sources.files.push_back(fields[i]);
-      if (python::inspect_source(fields[i + 1]).loads_dlls_itself) sources.also_run.insert(fields[i]);
+      if (python::inspect_source(fields[i + 1]).loads_dlls_itself)
+        sources.also_run.insert(fields[i]);
     }
     LoaderModel model;
     for (const python::Action& action : python::read_own_code(sources).actions) {
@@ -106,7 +108,8 @@ void print_actions(const Path& path) {
       std::cout << static_cast<int>(action.kind) << ' ' << action.on_import_of.value_or("-") << ' '
                 << action.is_sure << ' ' << action.may_run_early << ' ' << action.path << '\n';
     }
-    for (const auto& [module, dll] : {std::pair("pkg/m.pyd", "pkg/lib/a.dll"), {"pkg/sub/n.pyd", "pkg/bin/c.dll"}}) {
+    for (const auto& [module, dll] :
+         {std::pair("pkg/m.pyd", "pkg/lib/a.dll"), {"pkg/sub/n.pyd", "pkg/bin/c.dll"}}) {
       const auto obstacle = model.obstacle({.importer = module, .dll = dll, .first = module});
       const bool fails = obstacle && obstacle->effect == Obstacle::Effect::fails;
       std::cout << (fails ? "never" : obstacle ? "may" : "must") << '\n';

@@ -73,8 +73,7 @@ def test_a_file_name_that_installers_refuse(native, tmp_path, name):
     wheel = write_zip(tmp_path / name, FILES)
     assert is_refused(wheel)
     assert native.check(wheel, status=1).problems == ["bad-file-name"]
-    finding = native.repair(wheel).finding("bad-file-name")
-    assert finding["severity"] == "warning"
+    finding = native.repair(wheel, status=1).finding("bad-file-name")
     assert (NAME in finding["hint"]) == name.startswith(f"pkg-1.0-{TAG}")
 
 
@@ -94,26 +93,27 @@ def edited(folder, file, old, new):
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "repair_status"),
+    ("file", "old", "new"),
     [
-        ("WHEEL", None, None, 1),
-        ("METADATA", None, None, 1),
-        ("WHEEL", b"Wheel-Version: 1.0\n", b"", 1),
-        ("WHEEL", b"1.0", b"2.0", 1),
-        ("WHEEL", b"Wheel-", b"\xef\xbb\xbfWheel-", 0),
-        ("METADATA", b"Name: pkg", b"Name: other", 0),
-        ("METADATA", b"\nVersion: 1.0", b"\nVersion: 1.1", 0),
-        ("METADATA", b"\nVersion: 1.0", b"", 0),
-        ("METADATA", b"Name:", b"Author: Andr\xe9\nName:", 0),
-        ("METADATA", b"Name:", b"Requires-Dist: torch 2.0\nName:", 0),
-        ("METADATA", b"Name:", b"Requires-Python: <3.9\nName:", 0),
+        ("WHEEL", None, None),
+        ("METADATA", None, None),
+        ("WHEEL", b"Wheel-Version: 1.0\n", b""),
+        ("WHEEL", b"1.0", b"2.0"),
+        ("WHEEL", b"Wheel-", b"\xef\xbb\xbfWheel-"),
+        ("METADATA", b"Metadata-", b"\xef\xbb\xbfMetadata-"),
+        ("METADATA", b"Name: pkg", b"Name: other"),
+        ("METADATA", b"\nVersion: 1.0", b"\nVersion: 1.1"),
+        ("METADATA", b"\nVersion: 1.0", b""),
+        ("METADATA", b"Name:", b"Author: Andr\xe9\nName:"),
+        ("METADATA", b"Name:", b"Requires-Dist: torch 2.0\nName:"),
+        ("METADATA", b"Name:", b"Requires-Python: <3.9\nName:"),
     ],
 )
-def test_metadata_that_installers_refuse(native, tmp_path, file, old, new, repair_status):
+def test_metadata_that_installers_refuse(native, tmp_path, file, old, new):
     wheel = edited(tmp_path, file, old, new)
     assert is_refused(wheel)
     assert set(native.check(wheel, status=1).subjects("bad-metadata")) == {f"{INFO}/{file}"}
-    assert native.repair(wheel, status=repair_status).problems == ["bad-metadata"]
+    assert native.repair(wheel, status=1).problems == ["bad-metadata"]
 
 
 @pytest.mark.parametrize(

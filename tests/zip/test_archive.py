@@ -106,7 +106,10 @@ def test_empty_members_and_awkward_names(tool, tmp_path):
         'pkg/"q".txt': b"3",
     }
     wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), extra=files)
-    members = tool.repair(wheel, "--add-path", place(tmp_path / "libs", "a.dll")).members
+    libs = place(tmp_path / "libs", "a.dll")
+    members = tool.repair(
+        wheel, "--add-path", libs, "--force"
+    ).members  # Windows forbids the quote.
     assert files.items() <= members.items()
 
 
