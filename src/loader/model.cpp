@@ -15,13 +15,15 @@ bool flags_hide_program_folder(std::uint16_t flags) {
   return flags != 0 && (flags & kSearchLoadApplicationOrDefaultDirs) == 0;
 }
 
-/// Each project has its own name for the environment's top: "torch-2.3.0.data/data".
+/// Each project has its own name for the environment's top: "torch-2.3.0.data/data". What is not
+/// known of a path may be site-packages itself.
 bool is_place(std::string_view pattern, std::string_view path) {
   const auto from_top = [](std::string_view one) {
     const std::size_t top = one.find(".data/data/");
     return top < one.find('/') ? one.substr(top) : one;
   };
-  return matches(from_top(pattern), from_top(path));
+  return matches(from_top(pattern), from_top(path)) ||
+         (pattern.starts_with("*/") && matches(pattern, in_folder("/Lib/site-packages", path)));
 }
 
 /// Whether the package's code has removed an obstacle by the time that a load meets it.

@@ -182,6 +182,7 @@ class Reader final : public Statements {
     const State::Mark start = state_.mark();
     module.scope = &scope_for(
         *script, {{"__file__", text_value(in_folder(kSiteTop, script->file))},
+                  {"__spec__", {{Item::Kind::spec, in_folder(kSiteTop, script->file)}}},
                   {"__name__", text_value(replace_all(path, "/", "."))},
                   {"__package__", text_value(replace_all(folder_of(script->file), "/", "."))},
                   {"__path__", attribute_of_module(path, "__path__")}});
@@ -211,11 +212,18 @@ class Reader final : public Statements {
   }
 
   Value import_foreign(const Strings& parts) {
+    Value module = name_value(join(parts, "."));
+    for (const std::string& root : Strings(state_.import_roots)) {
+      if (!state_.modules.has_module(in_folder(root, parts[0]))) continue;
+      const State::Mark start = state_.mark();
+      module = either(import_module('.' + join(parts, "."), root), module);
+      state_.doubt(start);
+    }
     if (!is_known_name(join(parts, "."))) {
       state_.add({.kind = Action::Kind::imports_project, .path = parts[0], .is_sure = true});
       state_.risk();
     }
-    return name_value(join(parts, "."));
+    return module;
   }
 
   void run_import(Tokens tokens) override {
@@ -264,7 +272,9 @@ class Reader final : public Statements {
     state_.leave();
     if (!module.variables.contains("__all__")) return;
     state_.doubt(start);
-    state_.skip({});  // It may name modules, too.
+    state_.skip({});
+    if (module.script->file.ends_with("__init__.py"))  // That list may name its modules.
+      state_.add({.kind = Action::Kind::imports, .path = "*"});
   }
 
   void spoil_attribute(const std::string& path, std::string_view name) override {

@@ -223,7 +223,9 @@ class Expression {
     constexpr std::size_t kLongestPath = 300;
     if (token.kind != Token::Kind::string || token.has_prefix('b')) return unknown_value();
     if (token.has_prefix('f')) return f_string(token.value());
-    return token.text.size() > kLongestPath ? unknown_value() : text_value(token.value());
+    const std::string text =
+        token.text.size() > kLongestPath ? std::string(1, kUnknown) : token.value();
+    return has(text, kUnknown) ? unknown_value() : text_value(text);
   }
 
   Arguments arguments(Tokens brackets) {
@@ -247,7 +249,7 @@ class Expression {
     if (item.kind == Item::Kind::module) return around_.attribute_of_module(item.text, name);
     if (item.kind == Item::Kind::spec && name == "origin") return text_value(item.text);
     if (item.kind == Item::Kind::path && (name == "parent" || name == "name"))
-      return call_foreign(state_, "Path." + std::string(name), {{{item}}});
+      return call_foreign(state_, "<Path>." + std::string(name), {{{item}}});
     if (item.kind == Item::Kind::path && name == "parents") {
       std::vector<List::Element> all;
       for (std::string up = normal_path(item.text + "/.."); !has(up, kUnknown);
@@ -314,15 +316,16 @@ class Expression {
         scope->is_lost |=
             given.values.empty() && (scope == state_.scope || name.ends_with("globals"));
     }
-    // These run another file.
-    state_.has_lost_track |= name.starts_with("runpy.") || name.ends_with("_module");
+
     return call_foreign(state_, name, given);
   }
 
   Value method(const Value& object, std::string_view name, Tokens brackets) {
     const auto type_of = [](const Item& item) -> std::string {
-      if (item.kind == Item::Kind::list) return "list.";
-      return item.kind == Item::Kind::text ? "str." : item.kind == Item::Kind::path ? "Path." : "";
+      if (item.kind == Item::Kind::list) return "<list>.";
+      return item.kind == Item::Kind::text   ? "<str>."
+             : item.kind == Item::Kind::path ? "<Path>."
+                                             : "";
     };
     const Arguments given = arguments(brackets);
     return for_alternatives(object, [&](const Item& item) {
@@ -344,6 +347,10 @@ class Expression {
     }
     const Value index = evaluate(content);
     if (object == name_value("os.environ")) return call_foreign(state_, "os.getenv", {});
+    if (object == name_value("ctypes.cdll") || object == name_value("ctypes.windll"))
+      state_.record({.kind = Action::Kind::opens}, index);
+    if (const auto name = exact_text(index); name && object == name_value("ctypes.windll.kernel32"))
+      return attribute(object, *name);
     const List* const list = exact_list(object);
     const auto number = is_exact(index) && index[0].kind == Item::Kind::name
                             ? parse_number(index[0].text)

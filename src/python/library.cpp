@@ -13,7 +13,7 @@ constexpr std::string_view kKernel = "ctypes.windll.kernel32";
 
 const Strings& registering_calls() {
   static const Strings names = {"add_dll_directory", "AddDllDirectory", "SetDllDirectoryW",
-                                "SetDllDirectoryA"};
+                                "SetDllDirectoryA",  "SetDllDirectory", "_add_dll_directory"};
   return names;
 }
 
@@ -22,6 +22,10 @@ const Strings& opening_calls() {
                                 "LoadLibrary",    "LoadLibraryW",   "LoadLibraryA", "LoadLibraryEx",
                                 "LoadLibraryExW", "LoadLibraryExA", "dlopen",       "load_library"};
   return names;
+}
+
+bool ends_in_separator(std::string_view spelling) {
+  return spelling.ends_with('/') || spelling.ends_with('\\');
 }
 
 std::string as_it_is(const std::string& spelling) {
@@ -46,7 +50,10 @@ Value map_texts(const Value& value, Kind kind, Step step) {
 }
 
 Builtin mapping(Kind kind, Step step) {
-  return [=](State&, const Arguments& given) { return map_texts(given.at(0), kind, step); };
+  return [=](State& state, const Arguments& given) {
+    if (given.values.size() != 1) state.risk();
+    return map_texts(given.at(0), kind, step);
+  };
 }
 
 Builtin joining(Kind kind) {
@@ -67,6 +74,7 @@ Builtin testing(std::optional<bool> is_folder) {
       return truth_value(false);
     const auto in_site = is_exact(value) ? to_site_path(whole, state.sources) : std::nullopt;
     const auto found = in_site ? state.modules.is_folder(*in_site) : std::nullopt;
+    if (found == false && ends_in_separator(value[0].text)) return truth_value(false);
     return truth_value(found ? std::optional(found == is_folder.value_or(*found)) : std::nullopt);
   };
 }
@@ -77,8 +85,9 @@ Value list_matches(State& state, const Value& pattern, Kind kind, Step step) {
   const std::string folder(folder_of(whole));
   const auto in_site = is_exact(pattern) ? to_site_path(folder, state.sources) : std::nullopt;
   if (!in_site || folder.find_first_of("*?") != std::string::npos || has(whole, '[') ||
-      contains(whole, "**"))
+      contains(whole, "**") || ends_in_separator(pattern[0].text))
     return unknown_value();
+  if (state.modules.is_folder(*in_site) != true) state.risk();
   const auto listed = [&](std::string_view entry) {
     return Value{{kind, step(in_folder(folder, entry)), true}};
   };
@@ -88,7 +97,9 @@ Value list_matches(State& state, const Value& pattern, Kind kind, Step step) {
       elements.push_back({listed(entry), !entry.starts_with('.')});
   }
   elements.push_back({listed(replace_all(name_of(whole), "*", {&kUnknown, 1})), false});
-  return state.new_list(std::move(elements), false);
+  Value list = state.new_list(std::move(elements), false);
+  list[0].list->is_iterator = kind == Kind::path;
+  return list;
 }
 
 Builtin listing(Kind kind, Step step) {
@@ -113,10 +124,11 @@ Builtin testing_end(bool is_start) {
 Builtin copying(bool keeps_order) {
   return [=](State& state, const Arguments& given) {
     if (given.values.empty()) return state.new_list({}, keeps_order);
-    const List* const from = exact_list(given.at(0));
-    if (from == nullptr) state.escape(given.at(0));
-    return from == nullptr ? unknown_value()
-                           : state.new_list(from->elements, keeps_order && from->is_ordered);
+    List* const from = exact_list(given.at(0));
+    if (from == nullptr) return call_foreign(state, "", given);
+    Value copy = state.new_list(from->elements, keeps_order && from->is_ordered);
+    from->use();
+    return copy;
   };
 }
 
@@ -146,14 +158,14 @@ Value format_text(State&, const Arguments& given) {
 }
 
 Value read_environment(State& state, const Arguments& given) {
-  const Value value = state.has_leaked_path ? unknown_value() : text_value(kOutside);
+  const Value value = state.leaked_paths.empty() ? text_value(kOutside) : unknown_value();
   return given.values.size() > 1 ? either(value, given.at(1)) : value;
 }
 
-Value folder_of_package(State&, const Arguments& given) {
-  const Value package = given.at(0);
-  if (!is_exact(package) || !package[0].is_text()) return unknown_value();
-  return {{Kind::path, in_folder(kSiteTop, replace_all(package[0].text, ".", "/"))}};
+Value folder_of_package(State& state, const Arguments& given) {
+  const std::string folder = replace_all(exact_text(given.at(0)).value_or("/"), ".", "/");
+  if (state.modules.is_folder(folder) != true) return unknown_value();
+  return {{Kind::path, in_folder(kSiteTop, folder)}};
 }
 
 /// Each raises no exception if its result is exact.
@@ -163,7 +175,12 @@ const std::map<std::string, Builtin, std::less<>>& functions() {
       {"builtins.str", mapping(Kind::text, as_it_is)},
       {"os.fspath", mapping(Kind::text, as_it_is)},
       {"ctypes.c_wchar_p", mapping(Kind::text, as_it_is)},
-      {"os.path.normpath", mapping(Kind::text, as_it_is)},
+      {"os.path.normpath", mapping(Kind::text,
+                                   [](const std::string& one) {
+                                     return one.starts_with('<') || has(one, kUnknown)
+                                                ? normal_path(one)
+                                                : one;
+                                   })},
       {"os.path.abspath", mapping(Kind::text, as_absolute)},
       {"os.path.realpath", mapping(Kind::text, as_absolute)},
       {"os.path.dirname", mapping(Kind::text, parent_of)},
@@ -184,33 +201,38 @@ const std::map<std::string, Builtin, std::less<>>& functions() {
          return list_matches(state, given.at(0), Kind::text, as_it_is);
        }},
       {"pathlib.Path", joining(Kind::path)},
-      {"Path.joinpath", joining(Kind::path)},
-      {"Path.resolve", mapping(Kind::path, as_absolute)},
-      {"Path.absolute", mapping(Kind::path, as_absolute)},
-      {"Path.as_posix", mapping(Kind::text, as_it_is)},
-      {"Path.parent", mapping(Kind::path, parent_of)},
-      {"Path.name", mapping(Kind::text, last_part_of)},
-      {"Path.exists", testing(std::nullopt)},
-      {"Path.is_dir", testing(true)},
-      {"Path.is_file", testing(false)},
-      {"Path.glob", listing(Kind::path, as_it_is)},
-      {"Path.iterdir", listing(Kind::path, as_it_is)},
+      {"<Path>.joinpath", joining(Kind::path)},
+      {"<Path>.resolve", mapping(Kind::path, as_absolute)},
+      {"<Path>.absolute", mapping(Kind::path, as_absolute)},
+      {"<Path>.as_posix", mapping(Kind::text, as_it_is)},
+      {"<Path>.parent", mapping(Kind::path, parent_of)},
+      {"<Path>.with_name",
+       [](State&, const Arguments& given) {
+         return combine(map_texts(given.at(0), Kind::path, parent_of), given.at(1), Kind::path,
+                        join_path);
+       }},
+      {"<Path>.name", mapping(Kind::text, last_part_of)},
+      {"<Path>.exists", testing(std::nullopt)},
+      {"<Path>.is_dir", testing(true)},
+      {"<Path>.is_file", testing(false)},
+      {"<Path>.glob", listing(Kind::path, as_it_is)},
+      {"<Path>.iterdir", listing(Kind::path, as_it_is)},
       {"importlib.resources.files", folder_of_package},
-      {"str.lower", mapping(Kind::text,
-                            [](const std::string& one) {
-                              return one.starts_with('<') ? std::string(1, kUnknown) : lower(one);
-                            })},
-      {"str.startswith", testing_end(true)},
-      {"str.endswith", testing_end(false)},
-      {"str.format", format_text},
+      {"<str>.lower", mapping(Kind::text,
+                              [](const std::string& one) {
+                                return one.starts_with('<') ? std::string(1, kUnknown) : lower(one);
+                              })},
+      {"<str>.startswith", testing_end(true)},
+      {"<str>.endswith", testing_end(false)},
+      {"<str>.format", format_text},
       {"builtins.list", copying(true)},
       {"builtins.tuple", copying(true)},
       {"builtins.set", copying(false)},
       {"builtins.sorted", copying(false)},
-      {"list.append", add_to_list},
-      {"list.add", add_to_list},
-      {"list.extend", extend_list},
-      {"list.update", extend_list},
+      {"<list>.append", add_to_list},
+      {"<list>.add", add_to_list},
+      {"<list>.extend", extend_list},
+      {"<list>.update", extend_list},
       {"builtins.len", looking},
       {"builtins.print", looking},
       {"os.getenv", read_environment},
@@ -234,11 +256,15 @@ bool is_known_dll_call(const std::string& function) {
 
 /// Whether a DLL that is opened with these flags finds those beside it. Unset if that is not known.
 std::optional<bool> searches_beside(const Value& flags) {
-  constexpr unsigned long kAlteredPathOrOwnFolder = 0x8 | 0x100;
+  constexpr unsigned long kAlteredPath = 0x8;
+  constexpr unsigned long kOwnFolder = 0x100;
+  constexpr unsigned long kSearchFlags = 0x1F00;
   if (flags == name_value("None")) return true;
   if (!is_exact(flags) || flags[0].kind != Kind::name || !is_digit(flags[0].text[0]))
     return std::nullopt;
-  return (std::strtoul(flags[0].text.c_str(), nullptr, 0) & kAlteredPathOrOwnFolder) != 0;
+  const unsigned long bits = std::strtoul(flags[0].text.c_str(), nullptr, 0);
+  if (bits != kAlteredPath && (bits & ~kSearchFlags) != 0) return std::nullopt;
+  return (bits & (kAlteredPath | kOwnFolder)) != 0;
 }
 
 Value call_about_dlls(State& state, Action::Kind kind, const std::string& function,
@@ -258,7 +284,8 @@ Value call_about_dlls(State& state, Action::Kind kind, const std::string& functi
     if (given.named.contains("winmode"))
       beside = searches_beside(given.named.at("winmode")).value_or(false);
     action.is_plain = beside == false;
-    action.is_sure &= beside.has_value();
+    action.is_sure &= beside.has_value() && !given.named.contains("handle") &&
+                      (is_raw || given.values.size() < 3);
     state.record(action, target);
     const bool is_kernel = matches("kernel32*", exact_text(target).value_or(""));
     return is_kernel && action.is_sure && !is_raw ? name_value(kKernel) : unknown_value();
@@ -269,6 +296,29 @@ Value call_about_dlls(State& state, Action::Kind kind, const std::string& functi
     handles.push_back({Kind::handle, folder});
   if (truth_of(testing(true)(state, given)) != true) state.risk();
   return action.is_sure && !handles.empty() ? handles : either(handles, unknown_value());
+}
+
+/// What a function that is not known may do, by its name.
+void guess_at_call(State& state, const std::string& function, const Arguments& given) {
+  if (function.ends_with("_from_spec") || function.ends_with(".load_module"))
+    state.add({.kind = Action::Kind::imports, .path = "*"});
+  state.has_lost_track |= function.starts_with("runpy.") || function.ends_with("_module");
+  const bool only_keeps =
+      function.empty() || function.ends_with(".append") || function.ends_with(".add");
+  for (const Value& value : given.values) {
+    if (function == "os.chdir" || function == "os.putenv")
+      state.record({.kind = Action::Kind::puts_on_path}, value);
+    for (const Item& item : value) {
+      if (item.kind == Kind::handle && !only_keeps)
+        state.add({.kind = Action::Kind::unregisters, .path = item.text});
+      const auto folder =
+          item.is_text() ? to_site_path(normal_path(item.text), state.sources) : std::nullopt;
+      if (folder && (function.starts_with("sys.path.") || function == "site.addsitedir"))
+        add_once(state.import_roots, *folder);
+      if (folder && contains(lower(function), "dll"))
+        state.record({.kind = Action::Kind::registers}, {item});
+    }
+  }
 }
 
 }  // namespace
@@ -332,6 +382,7 @@ Value call_foreign(State& state, const std::string& function, const Arguments& g
   } else {
     for (const Value& value : given.values) state.escape(value);
     for (const auto& [keyword, value] : given.named) state.escape(value);
+    guess_at_call(state, function, given);
   }
   if (!is_exact(result)) state.risk();
   return result;

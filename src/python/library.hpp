@@ -29,8 +29,8 @@ std::optional<Action::Kind> action_of_call(std::string_view name);
 /// Whether the file has such a call.
 bool handles_dlls(std::string_view source);
 
-/// A call of any function that is not the wheel's. A method has a name such as "str.lower" or
-/// "Path.glob", and its object is the first argument.
+/// A call of any function that is not the wheel's. A method has a name such as "<str>.lower" or
+/// "<Path>.glob", and its object is the first argument.
 Value call_foreign(State& state, const std::string& name, const Arguments& arguments);
 
 }  // namespace wheelrepair::python

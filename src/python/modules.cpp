@@ -101,6 +101,7 @@ const Script& Modules::read(const std::string& file) {
   script.handles_dlls = handles_dlls(script.source);
   script.may_close = uses_word(
       script.source, {"with", "close", "closing", "__exit__", "ExitStack", "RemoveDllDirectory"});
+  script.may_free = uses_word(script.source, {"FreeLibrary"});
   for (const Statement& statement : script.statements) {
     if (!statement.tokens[0].is("global") && !statement.tokens[0].is("nonlocal")) continue;
     for (const Token& token : statement.tokens) script.declared.insert(token.text);

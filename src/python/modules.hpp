@@ -12,6 +12,7 @@ struct Script {
   std::vector<Statement> statements;
   bool handles_dlls = false;
   bool may_close = false;               ///< It has a word with which a registration is undone.
+  bool may_free = false;                ///< A DLL.
   std::set<std::string_view> declared;  ///< `global` or `nonlocal`, so any call may change them.
   std::size_t snippet_line = 0;         ///< Of its first, if it has one.
 };

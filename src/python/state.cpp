@@ -90,10 +90,12 @@ Value State::look_up(std::string_view name, const Scope& where) {
   return may_be_foreign ? either(std::move(value), foreign_value(full)) : value;
 }
 
-/// Going through it in a loop changes nothing, so that does not count.
+/// A loop over it changes nothing, unless that closes the handles in it.
 bool State::is_seen_by_functions(std::string_view name, const Scope& where) {
   const Script& script = *where.script;
   if (where.kind == Scope::Kind::module && !script.handles_dlls) return true;
+  const bool may_close =
+      script.may_close && script.handles_dlls && where.kind == Scope::Kind::module;
   std::size_t function_end = 0;
   for (std::size_t at = where.first; at < where.end; ++at) {
     const Statement& statement = script.statements[at];
@@ -103,7 +105,7 @@ bool State::is_seen_by_functions(std::string_view name, const Scope& where) {
         std::ranges::find(tokens, "lambda", &Token::text) != tokens.end())
       function_end = std::max(function_end, statement.end);
     for (std::size_t i = 0; at < function_end && i < tokens.size(); ++i) {
-      const bool is_iterated = tokens[0].is("for") && i + 1 == tokens.size() && i > 0;
+      const bool is_iterated = tokens[0].is("for") && i + 1 == tokens.size() && i > 0 && !may_close;
       if (tokens[i].is(name) && !(is_iterated && tokens[i - 1].is("in"))) return true;
     }
   }
@@ -147,12 +149,18 @@ void State::escape_call(std::string_view name) {
   if (const auto kind = action_of_call(name)) record({.kind = *kind}, unknown_value());
 }
 
+void State::leak(const std::string& path) {
+  leaked_paths.insert(path);
+  // A file's own folder is passed on for many reasons.
+  if (path != in_folder(kSiteTop, folder_of(scope->script->file))) leaked_paths.insert(path + '/');
+}
+
 void State::escape(const Value& value) {
   for (Value open = value; !open.empty();) {
     const Item item = std::move(open.back());
     open.pop_back();
     has_lost_track |= item.kind == Item::Kind::function || item.kind == Item::Kind::module;
-    has_leaked_path |= item.is_text() && contains(item.text, kPrefixTop);
+    if (item.is_text() && contains(item.text, kPrefixTop)) leak(normal_path(item.text));
     if (item.kind == Item::Kind::name) escape_call(item.text);
     if (item.kind == Item::Kind::handle && scope->script->may_close)
       add({.kind = Action::Kind::unregisters, .path = item.text});
@@ -213,7 +221,9 @@ Strings State::record(const Action& like, const Value& paths) {
   Strings recorded;
   for (const Item& item : paths) {
     Action action = like;
-    const std::string path = normal_path(item.as_text());
+    std::string path = normal_path(item.as_text());
+    // Outside a virtual environment, python.exe lies at its top.
+    if (contains(path, "site-packages")) path = replace_all(path, kPythonTop, {&kUnknown, 1});
     const std::size_t unknown = path.rfind(kUnknown);
     const bool opens = like.kind == Action::Kind::opens;
     action.is_sure &= is_exact(paths);
@@ -234,7 +244,11 @@ Strings State::record(const Action& like, const Value& paths) {
     } else {
       continue;
     }
-    action.is_sure &= action.is_exact();
+    action.is_sure &= action.is_exact() && !(opens && scope->script->may_free);
+    // The code may have created what the wheel lacks.
+    action.is_caught |= (leaked_paths.contains(path) ||
+                         leaked_paths.contains(std::string(folder_of(path)) + '/')) &&
+                        !modules.is_folder(action.path).has_value();
     if (opens && !has(name_of(action.path), '.') && !action.path.ends_with('*'))
       action.path += name_of(action.path).starts_with('*') ? "*" : ".dll";
     recorded.push_back(action.path);

@@ -93,7 +93,8 @@ class State {
   std::size_t last_undoing = 0;  ///< How many there were once the last `unregisters` was added.
   bool is_out_of_order = false;  ///< A function is followed for whenever it may be called.
   bool has_lost_track = false;   ///< The wheel's code may run without being followed.
-  bool has_leaked_path = false;  ///< So a variable of the environment may hold one of the wheel's.
+  std::set<std::string> leaked_paths;  ///< Of the wheel, that have escaped.
+  Strings import_roots;                ///< Its folders that may be on `sys.path`.
 
  private:
   struct Change {
@@ -109,6 +110,7 @@ class State {
   bool widen(const Change& change);
   bool is_seen_by_functions(std::string_view name, const Scope& where);
   void escape_call(std::string_view name);
+  void leak(const std::string& path);
 
   std::deque<Scope> scopes_;
   std::deque<List> lists_;

@@ -111,7 +111,7 @@ Exits Statements::for_each(const Value& list, Tokens target, const LoopBody& bod
       return body(false);
     });
   };
-  const List* const known = exact_list(list);
+  List* const known = exact_list(list);
   if (known == nullptr || known->is_lost) state_.risk();
   // Without an order, any rounds may come before each.
   const bool is_ordered = known != nullptr && known->is_ordered;
@@ -131,6 +131,7 @@ Exits Statements::for_each(const Value& list, Tokens target, const LoopBody& bod
     exits &= ~kGoesOn;
     break;
   }
+  if (known != nullptr) known->use();
   if (is_ordered && !known->is_ordered) exits |= any_rounds();
   if (may_have_left) state_.doubt(*may_have_left);
   return exits;

@@ -67,7 +67,8 @@ std::optional<bool> test_relation(const Value& left, std::string_view relation, 
     return compare(number_of(left), relation, number_of(right));
   const auto a = plain_text(left);
   const List* const list = exact_list(right);
-  if (a && relation == "in" && list != nullptr && list->is_exact()) {
+  if (a && relation == "in" && list != nullptr &&
+      std::ranges::all_of(list->elements, &List::Element::is_sure)) {
     const Value all = any_element(right);
     if (all.size() == list->elements.size() &&
         std::ranges::all_of(list->elements,
@@ -129,7 +130,8 @@ Value combine(const Value& left, const Value& right, Item::Kind kind, const Text
   Value result;
   for (const Item& a : left) {
     for (const Item& b : right) {
-      const Item item{kind, join(a.as_text(), b.as_text()), a.is_listed || b.is_listed};
+      Item item{kind, join(a.as_text(), b.as_text()), a.is_listed || b.is_listed};
+      if (kind == Item::Kind::path) item.text.resize(item.text.find_last_not_of("/\\") + 1);
       result = either(std::move(result), {item});
     }
   }
@@ -138,6 +140,7 @@ Value combine(const Value& left, const Value& right, Item::Kind kind, const Text
 
 std::string join_path(const std::string& folder, const std::string& below) {
   if (below.starts_with(kOutside) || below.find_first_of("/\\") == 0) return {kUnknown};
+  if (below.empty() && !folder.empty()) return folder + '/';
   return below.starts_with('<') || has(below, ':') ? below : in_folder(folder, below);
 }
 

@@ -47,11 +47,16 @@ struct List {
   };
 
   std::vector<Element> elements;
-  bool is_ordered = true;  ///< Else they come in any order, and any number of times.
-  bool is_full = false;    ///< It has never been empty.
-  bool is_lost = false;    ///< Code that is not followed may change it.
+  bool is_ordered = true;    ///< Else they come in any order, and any number of times.
+  bool is_full = false;      ///< It has never been empty.
+  bool is_iterator = false;  ///< It gives its elements only once.
+  bool is_lost = false;      ///< Code that is not followed may change it.
   std::size_t born = 0;
 
+  /// They are being taken from it.
+  void use() {
+    for (Element& element : elements) element.is_sure &= !is_iterator;
+  }
   /// Whether an index says which element is meant.
   [[nodiscard]] bool is_exact() const {
     return is_ordered && std::ranges::all_of(elements, &Element::is_sure);

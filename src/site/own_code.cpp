@@ -25,12 +25,13 @@ void add_what_binaries_do(const Project& project, std::vector<Action>& actions) 
   std::vector<Action> all;
   for (const Action& action : actions) {
     all.push_back(action);
-    if (!action.on_import_of || (action.is_plain && !action.by_name) ||
+    const bool is_anywhere = action.by_name || action.path.starts_with("*/");
+    if (!action.on_import_of || (action.is_plain && !is_anywhere) ||
         (action.kind != Action::Kind::opens && action.kind != Action::Kind::imports))
       continue;
     BinaryFiles open;
-    if (action.by_name) append(open, project.binaries_named(action.path));
-    if (!action.by_name && by_path.contains(action.path)) open.push_back(by_path.at(action.path));
+    if (is_anywhere) append(open, project.binaries_named(name_of(action.path)));
+    if (!is_anywhere && by_path.contains(action.path)) open.push_back(by_path.at(action.path));
     const bool is_sure = action.is_sure && !action.by_name;
     while (!open.empty()) {
       const BinaryFile& file = *open.back();

@@ -52,6 +52,8 @@ SURE = {
     "first in a try": HERE + "try:\n " + REGISTER + "except AttributeError:\n pass",
     "a try that raises again": HERE + "try:\n import json\n " + REGISTER + "except ImportError:\n raise",
     "by a spec": "import importlib.util, os\nos.add_dll_directory(os.path.dirname(importlib.util.find_spec('pkg.m').origin) + '/lib')",
+    "with_name": "import os, pathlib\nos.add_dll_directory(pathlib.Path(__file__).with_name('lib'))",
+    "an empty part": HERE + "os.add_dll_directory(os.path.join(here, '') + 'lib')",
     "a kept handle": HERE + "handles = []\nhandles.append(" + REGISTER.strip() + ")",
     "with": HERE + "with " + REGISTER.strip() + ":\n from . import m",
     "closed after the import": HERE + "h = " + REGISTER + "from . import m\nh.close()",
@@ -66,6 +68,13 @@ LIKELY = {
     + REGISTER
     + "A().go()\nfrom . import m",
     "second try": HERE + "try:\n from . import m\nexcept ImportError:\n " + REGISTER,
+    "from sys.path": HERE
+    + "for d in sys.path:\n d = os.path.join(d, 'pkg', 'lib')\n if os.path.isdir(d): os.add_dll_directory(d)",
+    "another current folder": HERE + "os.chdir(here)\nctypes.CDLL('lib/a.dll')",
+    "a sibling on sys.path": {
+        "pkg/__init__.py": HERE + "sys.path.insert(0, here)\nimport d",
+        "pkg/d.py": HERE + REGISTER,
+    },
     "passed on": HERE + "list(map(os.add_dll_directory, [here + '/lib']))",
     "after a table": "T = ["
     + "".join(f"({i}, 'a', {i}.5, None),\n" for i in range(40_000))
@@ -86,6 +95,18 @@ UNLUCKY = {
     + REGISTER
     + "except KeyError:\n pass",
     "an import first": HERE + "try:\n import absent\n " + REGISTER + "except ImportError:\n pass",
+    "a listing first": HERE
+    + "try:\n os.listdir(here + '/plugins')\n "
+    + REGISTER
+    + "except OSError:\n pass",
+    "closed in a method": HERE
+    + "hs = ["
+    + REGISTER.strip()
+    + "]\nclass A:\n def f(s):\n  for h in hs: h.close()\nA().f()",
+    "freed": HERE + "import _ctypes\n_ctypes.FreeLibrary(ctypes.CDLL(here + '/lib/a.dll')._handle)",
+    "only mapped": HERE + "ctypes.windll.kernel32.LoadLibraryExW(here + r'\\lib\\a.dll', None, 2)",
+    "a spent iterator": HERE
+    + "import pathlib\ng = pathlib.Path(here, 'lib').glob('*.dll')\nlist(g)\nfor p in g: ctypes.CDLL(str(p))",
     "suppressed": HERE
     + "import contextlib\nwith contextlib.suppress(KeyError):\n os.environ['X']\n "
     + REGISTER,
@@ -177,7 +198,7 @@ def test_a_module_in_a_folder_that_a_pth_file_adds(native, tmp_path):
         "".join(" " * i + "if x:\n" for i in range(2000)),
         "def f(x):\n CDLL(f(x + x) + f(x))\nf(__file__)",
         "x = ['a', 'b']\n" + "x = x + x\nfor a in x:\n for b in x: CDLL(a + b)\n" * 200,
-        "from . import (\nimport\ndef\nclass\nfor\nf'{'\n'",
+        "import list\nlist.append(1)\nfrom . import (\nimport\ndef\nclass\nfor\nf'{'\n'",
     ],
     ids=["brackets", "sum", "blocks", "recursion", "lists", "fragments"],
 )

@@ -63,8 +63,17 @@ def test_a_file_of_another_name_that_is_no_dll(native, tmp_path):
         (f"def later(): {OPENS}", "pkg/__init__.py"),
         (OPENS.replace("'lib'", "'..', 'other'"), "pkg/__init__.py"),
         (OPENS, "pkg/optional/__init__.py"),
+        (f"import shutil\nshutil.copy('y', here + '/lib/x.dll')\n{OPENS}", "pkg/__init__.py"),
+        ("os.makedirs(here + '/c')\nos.add_dll_directory(here + '/c')", "pkg/__init__.py"),
     ],
-    ids=["tested first", "not called", "another project's", "a subpackage"],
+    ids=[
+        "tested first",
+        "not called",
+        "another project's",
+        "a subpackage",
+        "copied first",
+        "made first",
+    ],
 )
 def test_a_path_that_the_package_does_not_depend_on(native, tmp_path, code, init):
     native.check(wheel_with(tmp_path, code, init=init), "--strict")

@@ -112,8 +112,14 @@ TEST_CASE_METHOD(Machine, "only --include takes what is forbidden, or Windows' o
   wanted.family = nullptr;
   wanted.forbidden_folders = {"debug_*"};
   add("vc/debug_nonredist/x64", make_dll());
-  add("System32", make_dll(), Place::windows);
+  BinaryFile microsofts = make_dll();
+  pe::Binary binary = *microsofts.binary;
+  binary.info.company = "Microsoft Corporation";
+  microsofts.binary = std::make_shared<const pe::Binary>(binary);
+  add("System32", microsofts, Place::windows);
+  add("SysWOW64", make_dll(), Place::windows);
   CHECK((verdict(0).kind == Kind::forbidden && verdict(1).kind == Kind::windows_own));
+  CHECK(verdict(2).kind == Kind::stray);
   wanted.is_included = true;
   CHECK((verdict(0).kind == Kind::usable && verdict(1).kind == Kind::usable));
 }
