@@ -25,7 +25,7 @@ def inside(folder, *dlls):
 
 
 def module_for(python_dll):
-    """The bytes of a module m that links this DLL in place of python3.dll. It cannot be imported."""
+    """A module m that links this DLL in place of python3.dll. It cannot be imported."""
     return Dll("m.dll", exports=["PyInit_m=value_m"], symbols={python_dll: ["Py_Exit"]}).build()
 
 

@@ -36,7 +36,8 @@ GRAMMAR = {
         "str(Path(<dll>).parents[1] / <name>)", "{'k': <folder>}['k']", "(<folder>, <folder>)[1]",
     ],
     "dll": [
-        "os.path.join(<folder>, 'a.dll')", "os.path.join(top, 'bin', 'c.dll')", "top + '/lib/a.dll'",
+        "os.path.join(<folder>, 'a.dll')", "os.path.join(top, 'bin', 'c.dll')",
+        "top + '/lib/a.dll'",
     ],
     "list": [
         "dirs", "dirs", "[<folder>, <folder>]", "(<folder>,)", "{<folder>, <folder>}",
@@ -61,7 +62,8 @@ GRAMMAR = {
         "<register>", "<register>", "<register>", "<register>", "ctypes.CDLL(<dll>)",
         "<variable> = <folder>", "<variable> = <folder>", "v0, v1 = <folder>, <folder>",
         "<variable> += '/../bin'", "dirs = list(<list>)", "dirs.append(<folder>)", "dirs.clear()",
-        "dirs.extend(list(<list>))", "dirs += [<folder>]", "dirs[0] = <folder>", "other.spoil(dirs)",
+        "dirs.extend(list(<list>))", "dirs += [<folder>]", "dirs[0] = <folder>",
+        "other.spoil(dirs)",
         "alias = dirs; alias.reverse()", "other.may_raise()", "import optional", "pass",
         "handle = os.add_dll_directory(<folder>)", "handle.close()", "<condition> and <register>",
         "ctypes.windll.kernel32.SetDllDirectoryW(<folder>)", "os.environ['B'] = <folder>",
@@ -82,8 +84,8 @@ GRAMMAR = {
         "try:\nfinally:", "try:\nexcept <error>:\nfinally:", "with contextlib.suppress(Exception):",
         "with os.add_dll_directory(<folder>):", "with other.quiet():",
         "with contextlib.ExitStack() as stack:+stack.enter_context(os.add_dll_directory(<folder>))",
-        "for <variable> in <list>:", "for <variable> in <list>:", "for <variable> in <list>:\nelse:",
-        "while other.chance():",
+        "for <variable> in <list>:", "for <variable> in <list>:",
+        "for <variable> in <list>:\nelse:", "while other.chance():",
     ],
     "error": ["OSError", "ImportError", "KeyError"],
 }  # fmt: skip
