@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.measure import OUTPUT, PROGRAM, Command, measure
 from bench.table import MB, costs, print_header, print_row
 from fixtures.cache import CONDA_PREFIX, cached
-from fixtures.large_graphs import SHAPES, many_wheels, ring, sibling_imports
+from fixtures.large_graphs import SHAPES, many_releases, many_wheels, ring, sibling_imports
 from fixtures.real_torch import rewrite_wheel
 
 
@@ -34,6 +34,18 @@ def print_set(label: str, count: int, required: int, runs: int, *options: str) -
     print_row(label, *costs(measure(Command([*words, "-w", OUTPUT], runs, {}))), "")
 
 
+def print_index(count: int, runs: int) -> None:
+    for label, make in {
+        "one release": lambda new: many_wheels(new, count, 1),
+        "releases of two": lambda new: many_releases(new, count // 2),
+    }.items():
+        folder = cached(f"bench-index-{label}-{count}", make)
+        words: list[str | Path] = [PROGRAM, "index", folder / "*.whl", "-w", OUTPUT, "--force"]
+        print_row(
+            f"`index` of {count:,} wheels, {label}", *costs(measure(Command(words, runs, {}))), ""
+        )
+
+
 def scale(runs: int) -> None:
     print_header("Scale", "Time", "CPU", "Peak", "JSON of `show`")
     print_rows("members", members, 10_000, runs)
@@ -43,6 +55,7 @@ def scale(runs: int) -> None:
     print_set("wheels that all require each other, 7", 7, 7, runs)
     for count in (100, 1000):
         print_set(f"wheels that require one, {count:,}", count, 1, runs)
+        print_index(count, runs)
     for count in (200, 2000):
         options = [f"--require=q{i}" for i in range(count)]
         print_set(f"`--require`, {count:,}", 1, 0, runs, *options)

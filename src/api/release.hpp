@@ -3,15 +3,16 @@
 
 #include "api/settings.hpp"
 #include "check/gpu.hpp"
+#include "wheel/offers.hpp"
 
 namespace wheelrepair {
 
 struct ReleasedWheel {
-  Path path;
-  std::uint64_t size = 0;
+  FileSnapshot file;
   std::string sha256;  ///< In hex.
   WheelName name;
   bool is_companion = false;
+  Strings requirements;  ///< Those that pip always installs, such as "torch==2.7.1".
   /// What each licence covers. The key is empty for what states none.
   std::map<std::string, std::set<std::string>> licenses;
   Needs needs;
@@ -20,7 +21,12 @@ struct ReleasedWheel {
   Diagnostics findings;    ///< Of `check`, without its pass over the data.
 };
 
-/// With the companions that lie beside them.
-std::vector<ReleasedWheel> describe_for_release(std::vector<Path> wheels, const Settings& settings);
+/// With the companions that lie beside them. Each is judged with the wheels that its pins fit, and
+/// may require those that are `listed` already.
+std::vector<ReleasedWheel> describe_for_release(const std::vector<Path>& wheels,
+                                                const Offers& listed, const Settings& settings);
+
+/// Those that pip installs wherever it installs the project, without their markers.
+Strings sure_requirements(const Installers& installers, const std::vector<Requirement>& all);
 
 }  // namespace wheelrepair

@@ -37,13 +37,6 @@ class Replacements {
 
 }  // namespace
 
-void publish(Source& content, const Path& path) {
-  remove_abandoned_files(path.parent_path());
-  PendingFile pending(path);
-  copy_into(content, pending.file());
-  pending.commit();
-}
-
 void PendingOutputs::commit() {
   for (const auto& [path, wheel] : wheels) wheel->sync();
   Replacements replacements;

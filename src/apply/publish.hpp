@@ -5,9 +5,6 @@
 
 namespace wheelrepair {
 
-/// Writes a file, which appears whole or not at all, and the folders above it.
-void publish(Source& content, const Path& path);
-
 /// All that one command has written, and that no one can see yet.
 struct PendingOutputs {
   std::map<Path, std::unique_ptr<PendingFile>> wheels;  ///< By the path at which each appears.

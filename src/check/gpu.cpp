@@ -215,6 +215,8 @@ GpuTable tabulate_gpus(const Graph& graph, const std::vector<Version>& asked) {
   for (const Version card : asked) is_of_interest[card] = true;
   for (const auto& [capability, interests] : is_of_interest) {
     ServedCard card{.capability = capability, .is_of_interest = interests};
+    if (const LastDriver* const last = last_driver(*graph.catalog, capability))
+      card.last_driver = last->name;
     if (catalog.gpus.cards.contains(capability)) card.names = catalog.gpus.cards.at(capability);
     for (GpuTable::Row& row : table.rows) {
       row.verdicts.push_back(judge_gpu_code(catalog, row.file->binary->gpu, row.rule, capability,

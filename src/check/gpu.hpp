@@ -19,6 +19,7 @@ struct ServedCard {
   Strings served_by;     ///< The wheel's alternative back ends that serve it, if it has any.
   /// False for one that only NVIDIA's libraries speak of, such as a Jetson's.
   bool is_of_interest = true;
+  std::string last_driver;  ///< Such as "R470". Empty while new drivers still take the card.
 };
 
 struct OldestDriver {

@@ -58,9 +58,8 @@ bool run_check_before_build(const Invocation& invocation);
 bool run_needed(const Invocation& invocation, const Path& target);
 bool run_replace_needed(const Invocation& invocation, const Path& target);
 
-/// With their companions, and with their findings reported.
-std::vector<ReleasedWheel> describe_release(const Invocation& invocation,
-                                            const std::vector<Path>& wheels);
+/// Reports their errors and warnings, and returns them.
+Diagnostics report_release(const Invocation& invocation, const std::vector<ReleasedWheel>& wheels);
 /// Throws Error if one has an error among its findings.
 void require_working(const std::vector<ReleasedWheel>& wheels);
 

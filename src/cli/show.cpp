@@ -67,30 +67,32 @@ bool run_show(const Invocation& invocation, const std::vector<Path>& targets) {
   });
 }
 
-std::vector<ReleasedWheel> describe_release(const Invocation& invocation,
-                                            const std::vector<Path>& wheels) {
-  std::vector<ReleasedWheel> released = describe_for_release(wheels, invocation.settings);
-  for (ReleasedWheel& wheel : released) {
-    std::erase_if(wheel.findings,
-                  [](const Diagnostic& f) { return f.severity() == Severity::note; });
-    invocation.report(wheel.findings, wheel.path);
+Diagnostics report_release(const Invocation& invocation, const std::vector<ReleasedWheel>& wheels) {
+  Diagnostics all;
+  for (const ReleasedWheel& wheel : wheels) {
+    Diagnostics findings = wheel.findings;
+    std::erase_if(findings, [](const Diagnostic& f) { return f.severity() == Severity::note; });
+    invocation.report(findings, wheel.file.path);
+    append(all, findings);
   }
-  std::ranges::stable_sort(released, {}, &ReleasedWheel::is_companion);
-  return released;
+  invocation.json.set_findings(all);
+  return all;
 }
 
 void require_working(const std::vector<ReleasedWheel>& wheels) {
   for (const ReleasedWheel& wheel : wheels) {
     if (count_severity(wheel.findings, Severity::error) == 0) continue;
-    throw Error(fmt::format("{} would not work as the text says", file_name(wheel.path)),
-                "name the repaired wheels");
+    throw Error(fmt::format("{} would not work as the text says", file_name(wheel.file.path)),
+                "mend the errors above; is it the repaired wheel?");
   }
 }
 
 bool run_show_markdown(const Invocation& invocation, const std::vector<Path>& wheels) {
-  const std::vector<ReleasedWheel> released = describe_release(invocation, wheels);
-  invocation.console.write(
-      Stream::out, to_markdown(release_text(list_for_release(released), Installing::from_files)));
+  const std::vector<ReleasedWheel> released = describe_for_release(wheels, {}, invocation.settings);
+  report_release(invocation, released);
+  ListedWheels listed(released.size());
+  std::ranges::transform(released, listed.begin(), list_for_release);
+  invocation.console.write(Stream::out, to_markdown(text_of_releases(listed)));
   require_working(released);
   return true;
 }

@@ -61,14 +61,14 @@ std::string escape_html(std::string_view text) {
 std::string to_markdown(const Document& document) {
   using enum Block::Kind;
   const std::map<Block::Kind, std::string> markers = {
-      {heading, "## "}, {paragraph, ""}, {item, "- "}, {subitem, "  - "}};
+      {title, "# "}, {heading, "## "}, {paragraph, ""}, {item, "- "}, {subitem, "  - "}};
   std::string text;
   for (std::size_t i = 0; i < document.size(); ++i) {
     const Block& block = document[i];
     Strings parts = phrases_of(block, phrase_in_markdown);
     if (i > 0 && is_first_of_container(document, i)) text += '\n';
     if (block.kind == command) {
-      text += fmt::format("{0}\n{1}\n{0}\n", fence_for(parts[0], 3), parts[0]);
+      text += fmt::format("{0}\n{1}\n{0}\n", fence_for(join(parts, ""), 3), join(parts, "\n"));
     } else if (block.kind == row) {
       for (std::string& cell : parts) cell = replace_all(cell, "|", "\\|");
       text += fmt::format("| {} |\n", join(parts, " | "));
@@ -84,9 +84,13 @@ std::string to_markdown(const Document& document) {
 std::string to_html(const Document& document) {
   using enum Block::Kind;
   const std::map<Block::Kind, std::pair<std::string, std::string>> tags = {
-      {heading, {"<h3>", "</h3>"}},   {paragraph, {"<p>", "</p>"}},
-      {item, {"<li>", "</li>"}},      {subitem, {R"(<li class="sub">)", "</li>"}},
-      {command, {"<pre>", "</pre>"}}, {row, {"<tr><td>", "</td></tr>"}}};
+      {title, {"<h2>", "</h2>"}},
+      {heading, {"<h3>", "</h3>"}},
+      {paragraph, {"<p>", "</p>"}},
+      {item, {"<li>", "</li>"}},
+      {subitem, {R"(<li class="sub">)", "</li>"}},
+      {command, {"<pre>", "</pre>"}},
+      {row, {"<tr><td>", "</td></tr>"}}};
   std::string text;
   for (std::size_t i = 0; i < document.size(); ++i) {
     const Block& block = document[i];
@@ -94,9 +98,10 @@ std::string to_html(const Document& document) {
     if (!container.empty() && is_first_of_container(document, i))
       text += fmt::format("<{}>\n", container);
     const auto& [start, end] = tags.at(block.kind);
+    const std::string_view between = block.kind == command ? "\n" : "";
     text += fmt::format(
         "{}{}{}\n", start,
-        join(phrases_of(block, phrase_in_html), block.kind == row ? "</td><td>" : ""), end);
+        join(phrases_of(block, phrase_in_html), block.kind == row ? "</td><td>" : between), end);
     if (!container.empty() && is_first_of_container(document, i + 1))
       text += fmt::format("</{}>\n", container);
   }

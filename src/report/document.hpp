@@ -15,12 +15,13 @@ struct Phrase {
 using Phrases = std::vector<Phrase>;
 
 struct Block {
-  enum class Kind : std::uint8_t { heading, paragraph, item, subitem, command, row };
+  enum class Kind : std::uint8_t { title, heading, paragraph, item, subitem, command, row };
 
   Kind kind = Kind::paragraph;
-  Phrases phrases;  ///< In a row, one for each cell. A table's first row is its head.
+  Phrases phrases;  ///< One for each cell of a row, and each line of a command.
 };
 
+/// A table's first row is its head.
 using Document = std::vector<Block>;
 
 std::string to_markdown(const Document& document);

@@ -121,6 +121,13 @@ Strings gpu_requirements(const GpuSummary& summary) {
   if (lines.empty()) return {"No card is served"};
   const std::string driver = driver_text(summary.cards, summary.driver);
   if (!driver.empty()) lines.push_back("Oldest driver: " + driver);
+  std::map<std::string, Strings> by_last_driver;
+  for (const ServedCard& card : summary.cards) {
+    if (is_listed_card(card) && !card.last_driver.empty())
+      by_last_driver[card.last_driver].push_back(card.capability.text());
+  }
+  for (const auto& [last, cards] : by_last_driver)
+    lines.push_back(fmt::format("Last driver for {}: {}", join(cards, ", "), last));
   return lines;
 }
 

@@ -22,21 +22,28 @@ struct ListedWheel {
   Strings excluded;
   Strings required;
   std::map<std::string, std::set<std::string>> licenses;
+  Strings requirements;  ///< Those that pip always installs.
 
+  [[nodiscard]] Offer offer() const { return {file, is_companion, requirements}; }
   [[nodiscard]] WheelName name() const { return WheelName::parse(file); }
 };
 
 using ListedWheels = std::vector<ListedWheel>;
 
-/// With no URLs.
-ListedWheels list_for_release(const std::vector<ReleasedWheel>& wheels);
+/// With no URL.
+ListedWheel list_for_release(const ReleasedWheel& wheel);
 
-enum class Installing : std::uint8_t { from_files, from_index };
+/// In the commands, this stands for the index's top folder, which only its reader's browser knows.
+constexpr std::string_view kIndexAddress = "URL-OF-THIS-PAGE/";
 
-/// In the commands, this stands for the address of the index, which only its reader's browser
-/// knows.
-constexpr std::string_view kIndexAddress = "URL-OF-THIS-PAGE/simple/";
+/// "torch 2.7.1, torchvision 0.22.1"
+std::string title_of(const ListedWheels& wheels);
+/// The lines of a constraints file, such as "torch==2.7.1+cu126".
+Strings constraints_of(const ListedWheels& wheels);
 
-Document release_text(const ListedWheels& wheels, Installing installing);
+/// `constraints` is that file's path in an index. With none, the commands install from files.
+Document release_text(const ListedWheels& wheels, const std::string& constraints);
+/// For wheels that are downloaded: each release under its title, if there are several.
+Document text_of_releases(const ListedWheels& wheels);
 
 }  // namespace wheelrepair

@@ -2,19 +2,17 @@
 
 import hashlib
 import re
-import subprocess
-import sys
 from html.parser import HTMLParser
 
 import pytest
 
-from fixtures.cache import CACHE, write_files
+from fixtures.cache import write_files
 from fixtures.dlls import Dll
 from fixtures.source_build import make_source_build
 from support.judges import read_tree
 from support.making import package_wheel, simple_case
 from support.python import output_of, run_installed, uv_install
-from support.serving import commands_on, served
+from support.serving import commands_on, run_installer, served
 
 
 class Page(HTMLParser):
@@ -49,7 +47,6 @@ def test_a_link_has_the_hash_the_python_and_the_metadata(tool, tmp_path):
             "href": f"../../simple/my-pkg/{wheel.name.replace('+', '%2B')}#sha256={digest}",
             "data-requires-python": ">=3.9,<4",
             "data-core-metadata": described,
-            "data-dist-info-metadata": described,
         }
     ]
     assert (folder / wheel.name).read_bytes() == wheel.read_bytes()
@@ -107,35 +104,6 @@ def test_a_wheel_without_a_label_gets_a_note(native, tmp_path):
     assert done.finding("no-local-version")["severity"] == "note"
 
 
-def run_installer(words, site, url, *more):
-    """`url` stands in for PyPI."""
-    if words[0] == "uv":
-        options = ["--python", sys.executable, "--python-platform", "windows", "--no-cache"]
-        command = [CACHE / "uv/bin/uv", *words[1:], *options, "--default-index", url]
-    else:
-        options = [
-            "--platform",
-            "win_amd64",
-            "--only-binary",
-            ":all:",
-            "--no-cache-dir",
-            "--upgrade",
-        ]
-        command = [
-            sys.executable,
-            "-m",
-            "pip",
-            "--isolated",
-            *words[1:],
-            *options,
-            "--index-url",
-            url,
-        ]
-    output_of(
-        subprocess.run([*command, "--target", site, *more], capture_output=True, text=True, env={})
-    )
-
-
 @pytest.mark.wine
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 @pytest.mark.parametrize("uploaded", [False, True])
@@ -150,9 +118,8 @@ def test_the_pages_command_replaces_pypis_torch(native, tmp_path, installer, upl
     with served(tmp_path) as (url, asked):
         options = ["--base-url", f"{url}/wheelhouse"] * uploaded
         native("index", "wheelhouse/torch-*", "wheelhouse/torchvision-*", "-w", "site", *options)
-        (words,) = (
-            c for c in commands_on(tmp_path / "site/index.html", f"{url}/site") if c[0] == installer
-        )
-        run_installer(words, site, f"{url}/pypi/site/simple/")
+        commands = commands_on(tmp_path / "site/index.html", f"{url}/site")
+        words = next(command for command in commands if command[0] == installer)
+        run_installer(words, f"{url}/pypi/site/simple/", "--upgrade", target=site)
     assert len([path for path in asked if path.endswith(".whl.metadata")]) >= 4
     assert output_of(run_installed(build.script, site)) == build.result

@@ -102,7 +102,9 @@ def test_its_index_takes_a_further_wheel(native, tmp_path, sample):
     folder = enter(native, sample, tmp_path)
     before = read_tree(folder / "site/simple/pkg")
     native("index", package_wheel(tmp_path, name="other"), "-w", "site")
-    assert read_tree(folder / "site/simple/pkg") == before
+    after = read_tree(folder / "site/simple/pkg")
+    links = [re.findall(rb'href="[^"]*"', tree.pop("index.html")) for tree in (before, after)]
+    assert (after, links[1]) == (before, links[0])
     page = (folder / "site/index.html").read_text()
     assert ("pkg==1.0+cu118.kepler" in page, "b.dll" in page, "other==1.0" in page) == (True,) * 3
     done = uv_install(tmp_path / "env", "--find-links", folder / "site/simple/pkg", "pkg")
