@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "plan/edits.hpp"
+#include "plan/freezing.hpp"
 #include "plan/snippet.hpp"
 #include "site/own_code.hpp"
 #include "site/sbom.hpp"
@@ -132,7 +133,8 @@ std::vector<ProjectPtr> make_companions(Planner& planner, const Project& whole,
       main.remove(file->path);
     }
   }
-  const python::Loader loader = loader_after(whole, moved);
+  python::Loader loader = loader_after(whole, moved);
+  loader.freezer_module = put_freezer_hook(main, loader);
   for (const std::string& file : files) {
     const Member* const member = whole.find(file);
     put_snippet(main, planner.settings, file, member != nullptr ? member->text() : "", loader);

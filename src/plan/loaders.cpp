@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "graph/walk.hpp"
 #include "plan/edits.hpp"
+#include "plan/freezing.hpp"
 #include "plan/snippet.hpp"
 #include "plan/snippet_sites.hpp"
 #include "site/own_code.hpp"
@@ -35,11 +36,19 @@ class LoaderWriter {
 
  private:
   void add_snippet(const std::string& member, const std::string& source) {
+    python::Loader loader = snippet_.share_of(member);
+    if (!freezer_module_)
+      freezer_module_ = needs_hook() ? put_freezer_hook(next_, snippet_.whole()) : "";
+    loader.freezer_module = *freezer_module_;
     // One that comes too late goes to the top.
     put_snippet(
         next_, planner_.settings, member,
         is_late_ && !planner_.settings.custom_patch ? python::without_snippets(source) : source,
-        snippet_.share_of(member));
+        loader);
+  }
+
+  [[nodiscard]] bool needs_hook() const {
+    return !snippet_.whole().borrowed.empty() || !hidden_from_freezers(graph_).empty();
   }
 
   /// Windows finds ordinary imports beside the module, so it gets copies. Anything more takes a
@@ -150,6 +159,7 @@ class LoaderWriter {
   const bool is_late_ = std::ranges::any_of(
       find_blocked(graph_, graph_.loader),
       [](const Blocked& blocked) { return blocked.obstacle.kind == Obstacle::Kind::late_snippet; });
+  std::optional<std::string> freezer_module_;  ///< Settled with the first snippet.
   Project next_ = project_;
 };
 

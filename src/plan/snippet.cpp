@@ -2,6 +2,7 @@
 
 #include "plan/edits.hpp"
 #include "plan/first_loads.hpp"
+#include "plan/freezing.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -36,6 +37,16 @@ std::optional<std::string> package_to_import(const Graph& graph, const Node& dll
   const std::string top(package_of(dll.path()));
   if (packages.empty()) return std::nullopt;
   return packages.contains(top) ? top : *packages.begin();
+}
+
+/// Only a snippet leads PyInstaller to our hook. Its own takes all of torch/lib, and a package with
+/// no module needs one of its own in any case.
+bool needs_snippet_to_freeze(const Graph& graph) {
+  const Project& project = *graph.project;
+  if (!project.layout.is_given || project.dist_info.empty()) return false;
+  return std::ranges::count(project.binaries, BinaryFile::Kind::module, &BinaryFile::kind) > 0 &&
+         std::ranges::any_of(hidden_from_freezers(graph),
+                             [&](NodeId id) { return graph.nodes[id].file()->is_newly_added(); });
 }
 
 }  // namespace
@@ -78,7 +89,8 @@ bool SnippetPlan::is_needed(const Graph& graph) {
         graph.loader.registers(site_folder(file.path)))
       return true;
   }
-  if (!find_unsettled_dlls(graph, graph.loader).empty()) return true;
+  if (!find_unsettled_dlls(graph, graph.loader).empty() || needs_snippet_to_freeze(graph))
+    return true;
   // What the package's own code does is known only from Python 3.8 on.
   LoaderModel older(project.layout);
   for (const Member* file : project.python_files()) {

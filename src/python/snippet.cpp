@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "python/freezer_hook.hpp"
 #include "python/library.hpp"
 #include "python/prologue.hpp"
 #include "python/tokens.hpp"
@@ -65,17 +66,28 @@ constexpr std::string_view kBorrow = R"(    if os.name == 'nt':
             if not kernel32.GetModuleHandleW(wide(os.path.basename(name))):
                 found = [os.path.abspath(os.path.join(root, {})) for root in roots{}]
                 found = [path for path in found if os.path.isfile(path)]
-                if not found and not getattr(sys, 'frozen', False):
+                if not found and not getattr(sys, 'frozen', '__compiled__' in globals()):
                     raise ImportError('%s is missing; install %s' % (name, project))
                 paths += found[:1]
         own = [os.path.normpath(os.path.join(site, folder)) for folder in folders if paths]
-        for folder in sorted(set(own + [os.path.dirname(path) for path in paths]) - known):
-            if kernel32.AddDllDirectory(wide(folder)):
+        for folder in [os.path.dirname(path) for path in paths] + own:
+            if folder not in known and os.path.isdir(folder):
+                if hasattr(os, 'add_dll_directory'):
+                    os.add_dll_directory(folder)
+                else:
+                    kernel32.AddDllDirectory(wide(folder))
                 known.add(folder)
         for path in paths:
             if not kernel32.GetModuleHandleW(wide(os.path.basename(path))):
                 kernel32.LoadLibraryExW(wide(path), None, 0x1100)
 )";
+// Nuitka insists on a folder, and takes site-packages for none.
+constexpr std::string_view kForNuitka = R"(    if not known and 'add_dll_directory' in globals():
+        os.add_dll_directory(site)
+)";
+constexpr std::string_view kForPyInstaller =
+    "    if not site:  # Never; PyInstaller sees this import, and runs that module's hook.\n";
+constexpr std::string_view kHookImport = "        import ";
 constexpr std::string_view kBorrowedList = "    borrowed = ";
 constexpr std::string_view kFolderList = "    folders = ";
 constexpr std::string_view kPreloadList = "    preload = ";
@@ -96,29 +108,6 @@ constexpr std::string_view kShim = R"(def _load_extension():
 
 _load_extension()
 )";
-
-/// Pure ASCII, so that it means the same under any coding line.
-std::string literal(std::string_view text) {
-  std::string body;
-  bool needs_prefix = false;  // For Python 2.
-  while (!text.empty()) {
-    const auto c = static_cast<std::uint32_t>(take_code_point(text).value_or(U'\ufffd'));
-    needs_prefix |= c >= 0x80;
-    if (c >= 0x80) {
-      body += fmt::format("\\U{:08x}", c);
-    } else if (c < ' ' || c == 0x7f || c == '\'' || c == '\\' || c == '#') {
-      body += fmt::format("\\x{:02x}", c);
-    } else {
-      body += static_cast<char>(c);
-    }
-  }
-  return fmt::format("{}'{}'", needs_prefix ? "u" : "", body);
-}
-
-std::string list_literal(Strings items) {
-  for (std::string& item : items) item = literal(item);
-  return fmt::format("[{}]", join(items, ", "));
-}
 
 struct Span {
   std::size_t start;
@@ -209,6 +198,8 @@ void read_snippet(std::string_view code, Loader& loader) {
     if (line.starts_with(kFolderList)) take(loader.folders, literals_in(line));
     if (line.starts_with(kPreloadList)) take(loader.preload, literals_in(line));
     if (contains(line, " preload, flags = ")) take(loader.legacy_preload, literals_in(line));
+    if (line.starts_with(kHookImport) && contains(line, "_wheelrepair_"))
+      loader.freezer_module = line.substr(kHookImport.size());
     loader.supports_legacy |= contains(line, "version_info");
     const Strings pairs = line.starts_with(kBorrowedList) ? literals_in(line) : Strings();
     for (std::size_t i = 1; i < pairs.size(); i += 2)
@@ -231,7 +222,30 @@ std::string_view line_break_of(std::string_view source) {
 
 }  // namespace
 
+std::string literal(std::string_view text) {
+  std::string body;
+  bool needs_prefix = false;  // For Python 2.
+  while (!text.empty()) {
+    const auto c = static_cast<std::uint32_t>(take_code_point(text).value_or(U'\ufffd'));
+    needs_prefix |= c >= 0x80;
+    if (c >= 0x80) {
+      body += fmt::format("\\U{:08x}", c);
+    } else if (c < ' ' || c == 0x7f || c == '\'' || c == '\\' || c == '#') {
+      body += fmt::format("\\x{:02x}", c);
+    } else {
+      body += static_cast<char>(c);
+    }
+  }
+  return fmt::format("{}'{}'", needs_prefix ? "u" : "", body);
+}
+
+std::string list_literal(Strings items) {
+  for (std::string& item : items) item = literal(item);
+  return fmt::format("[{}]", join(items, ", "));
+}
+
 SourceFacts inspect_source(std::string_view source) {
+  if (is_freezer_hook(source)) return {};
   SourceFacts facts{.has_placeholder = !find_placeholders(source).empty()};
   for (const Span& span : find_snippets(source)) {
     read_snippet(source.substr(span.start, span.end - span.start),
@@ -250,6 +264,7 @@ SourceFacts inspect_source(std::string_view source) {
 }
 
 std::string without_snippets(std::string_view source) {
+  if (is_freezer_hook(source)) return "";
   std::string text;
   std::size_t at = 0;
   for (const Span& span : find_snippets(source)) {
@@ -290,6 +305,9 @@ std::string make_snippet(const Loader& loader, std::size_t depth) {
   if (preloads && pairs.empty()) import_providers_if("preload");
   code += kRegister;
   if (preloads) code += kPreload;
+  if (loader.folders.empty() || !pairs.empty()) code += kForNuitka;
+  if (!loader.freezer_module.empty())
+    code += fmt::format("{}{}{}\n", kForPyInstaller, kHookImport, loader.freezer_module);
   return code + fmt::format(kClosing, fmt::arg("function", function), fmt::arg("end", kEnd));
 }
 

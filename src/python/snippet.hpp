@@ -36,6 +36,7 @@ struct Loader {
   /// Preloaded before our own. If one is not there, the import fails and names its project.
   std::vector<Borrowed> borrowed;
   bool supports_legacy = false;
+  std::string freezer_module;  ///< That of a FreezerHook. Empty for none.
 
   bool operator==(const Loader&) const = default;
 };
@@ -53,8 +54,12 @@ struct SourceFacts {
   bool operator==(const SourceFacts&) const = default;
 };
 
+/// Python's text for it, in pure ASCII, so that it means the same under any coding line.
+std::string literal(std::string_view text);
+std::string list_literal(Strings items);
+
 SourceFacts inspect_source(std::string_view source);
-/// Their line breaks stay, so that lines keep their numbers.
+/// Their line breaks stay, so that lines keep their numbers. Nothing is left of a freezer's hook.
 std::string without_snippets(std::string_view source);
 
 /// With LF line ends, for a file that lies `depth` folders below site-packages.

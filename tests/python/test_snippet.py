@@ -1,11 +1,8 @@
-"""The loader snippet's place in a Python file, and the form that freezers rely on."""
+"""The loader snippet's place in a Python file."""
 
 import ast
-import builtins
-import os
 import re
 import sysconfig
-import types
 from pathlib import Path
 
 import pytest
@@ -13,7 +10,7 @@ import pytest
 from fixtures.cache import CONDA_PREFIX, write_files
 from fixtures.dlls import Dll
 from fixtures.wheels import make_wheel
-from support.making import package_wheel, place, simple_case
+from support.making import package_wheel, place
 from support.proof import prove
 from support.python import VALUE
 
@@ -100,23 +97,6 @@ def test_every_file_of_the_standard_library(inspect, tmp_path):
     inspect("snippet", write_files(tmp_path / "library", files))
     for name, source in files.items():
         assert_same_but_for_snippet(source, (tmp_path / "library" / name).read_bytes())
-
-
-def test_a_freezer_can_run_the_function_alone(tool, tmp_path):
-    """Nuitka finds it by name, and learns the folder by replacing os.add_dll_directory as text."""
-    wheel, libs = simple_case(tmp_path)
-    repaired = tool.repair(wheel, "--add-path", libs)
-    site = write_files(tmp_path / "site", repaired.members)
-    text = (site / "pkg/__init__.py").read_text()
-    code = re.search(r"def (_delvewheel_patch_\d+_\d+_\d+)\(\):\n.*?\1\(\)", text, re.DOTALL)[0]
-    folders = []
-    windows = types.SimpleNamespace(name="nt", path=os.path, pardir=os.pardir)
-    scope = {"__file__": str(site / "pkg/__init__.py"), "record": folders.append}
-    scope["__builtins__"] = vars(builtins) | {"__import__": lambda *_: windows}
-    for _ in range(2):  # It does so for each package, and each must name a folder.
-        exec(code.replace("os.add_dll_directory", "record"), scope)
-    assert folders == [str(site / "pkg.libs")] * 2
-    assert repaired.members["pkg-1.0.dist-info/DELVEWHEEL"].startswith(b"Version: 1.12.1\n")
 
 
 @pytest.mark.wine

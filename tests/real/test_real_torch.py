@@ -32,6 +32,7 @@ from fixtures.real_torch import (
     visual_studio,
 )
 from fixtures.wine import run_in_wine
+from support.freezing import freeze, run_frozen
 from support.judges import needs_of
 from support.making import UNPACKED, place
 from support.python import WINDOWS, make_venv, output_of
@@ -86,6 +87,16 @@ def test_torch_computes_with_mangled_names(native, tmp_path):
     done = run_on(tmp_path / "env", COMPUTES, tmp_path / "wheelhouse" / wheel.name)
     assert output_of(done) == RESULT
     assert runtime in needs_of((tmp_path / "env/Lib/site-packages/torch/lib/c10.dll").read_bytes())
+
+
+@pytest.mark.slow
+def test_a_split_torch_computes_in_a_frozen_program(native, tmp_path):
+    options = ["--max-size", "250MB", "--compression-level", "1", "--slim"]
+    native(published(TORCH_WITHOUT_MKL), *options, env=mkl_machine(tmp_path))
+    wheels = list((tmp_path / "wheelhouse").iterdir())
+    assert len(wheels) > 1
+    program = freeze(tmp_path, COMPUTES, *wheels, pins=DEPENDENCIES[:1])
+    assert output_of(run_frozen(program)) == RESULT
 
 
 @pytest.mark.parametrize("options", [[], ["--mangle"]], ids=["plain", "mangled"])
