@@ -100,6 +100,8 @@ struct Options {
 
   std::vector<std::string> mangle_existing;
   std::string cpu;
+
+  std::vector<std::string> sign;  ///< The program and its arguments, to which the files are added.
 };
 
 struct AddedDll {

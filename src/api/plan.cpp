@@ -2,10 +2,12 @@
 
 #include "api/destinations.hpp"
 #include "api/observe.hpp"
+#include "api/signing.hpp"
 #include "apply/prepare.hpp"
 #include "base/codes.hpp"
 #include "base/error.hpp"
 #include "check/findings.hpp"
+#include "graph/walk.hpp"
 #include "plan/sizes.hpp"
 #include "plan/split.hpp"
 #include "run/temporary_prefix.hpp"
@@ -124,21 +126,44 @@ void Repairs::plan_target(Repair& repair) {
   if (input.standing == Project::Standing::passed_on) {
     put_in_site(repair, {repair.whole = with_premises(input, settings_.premises)});
     if (input.is_companion) split_if_too_large(repair);
+    repair.is_completed = true;
     return;
   }
   plan(repair, settings_.plan);
   put_in_site(repair, {repair.whole});
-  // Packing and running take long, and cannot say more than reading does while it finds errors.
-  const auto may_go_on = [&] {
+  const auto is_sound = [&] {
     judge_target(repair);
-    return settings_.force || count_severity(repair.findings(), Severity::error) == 0;
+    return may_go_on(repair);
   };
-  if (will_write_ && settings_.observe && may_go_on() && repair.search) {
+  if (will_write_ && settings_.observe && is_sound() && repair.search) {
     repair.observed = observe(site_, repair, *repair.search, settings_, repair.of_runs);
     if (!repair.observed.empty()) plan(repair, settings_.plan);
     put_in_site(repair, {repair.whole});
   }
-  if (settings_.max_size > 0 && may_go_on()) split_if_too_large(repair);
+  repair.is_completed = settings_.max_size == 0 && !signer_;
+  if (!repair.is_completed && is_sound()) complete(repair);
+}
+
+/// Running, signing and packing take long, and say no more than reading while that finds errors.
+bool Repairs::may_go_on(const Repair& repair) const {
+  return settings_.force || count_severity(repair.findings(), Severity::error) == 0;
+}
+
+void Repairs::complete(Repair& repair) {
+  // A signature adds to a file's size.
+  if (signer_) sign(repair);
+  split_if_too_large(repair);
+  repair.is_completed = true;
+}
+
+void Repairs::sign(Repair& repair) {
+  // This audits the edits, which a signed file no longer shows.
+  const ProjectPtr edited = prepare(repair.whole, machine_.disk, settings_.workers,
+                                    signer_->folder(), settings_.compression_level);
+  const ProjectPtr project = signer_->sign(link(site_, edited), repair.notes);
+  if (project == edited && !repair.is_changed) return;
+  repair.is_changed = true;
+  put_in_site(repair, {repair.whole = project});
 }
 
 void Repairs::split_if_too_large(Repair& repair) {
@@ -266,6 +291,8 @@ Repairs::Repairs(const std::vector<Path>& paths, const Settings& settings, bool 
   const PlanSettings& options = settings.plan;
   const bool moves_dlls =
       !options.requirements.empty() || settings.max_size > 0 || !options.mangle_existing.empty();
+  if (will_write && !settings.sign.empty())
+    signer_ = std::make_unique<Signer>(settings, machine_.disk);
   Scanned scanned = scan_targets(
       paths, settings,
       {.verify = will_write || settings.max_size > 0, .mentions = true, .all_python = moves_dlls},
@@ -279,6 +306,14 @@ Repairs::Repairs(const std::vector<Path>& paths, const Settings& settings, bool 
     });
   }
   judge_all();
+  // An error may have gone once the later targets were planned.
+  bool is_stale = false;
+  for (Repair& repair : repairs_) {
+    if (repair.error || repair.is_completed || !may_go_on(repair)) continue;
+    repair.attempt([&] { complete(repair); });
+    is_stale = true;
+  }
+  if (is_stale) judge_all();
 }
 
 Repairs::~Repairs() = default;

@@ -14,6 +14,7 @@ struct Repair : Checked {
   ProjectPtr whole;                 ///< The output, before any split.
   std::vector<ProjectPtr> outputs;  ///< The main one is the last.
   bool is_changed = false;          ///< Else it needs no repair.
+  bool is_completed = false;        ///< Signed and split, as far as that is asked for.
   Notes notes;
   std::vector<ObservedDll> observed;
   Diagnostics of_runs;  ///< What `--observe` found.
@@ -52,6 +53,9 @@ class Repairs {
   /// Leaves the Site as it is.
   void plan(Repair& repair, const PlanSettings& options);
   [[nodiscard]] ProjectPtr starting_point(const Repair& repair);
+  [[nodiscard]] bool may_go_on(const Repair& repair) const;
+  void complete(Repair& repair);
+  void sign(Repair& repair);
   void split_if_too_large(Repair& repair);
   void judge_target(Repair& repair) const;
   void judge_all();
@@ -62,6 +66,7 @@ class Repairs {
   bool will_write_;
   std::unique_ptr<class TemporaryPrefix> scratch_;  ///< For the spool of a `show`.
   BuildMachine machine_;
+  std::unique_ptr<class Signer> signer_;  ///< Null without `--sign`.
   Packer packer_;
   Site site_;
   std::vector<Repair> repairs_;

@@ -144,6 +144,7 @@ Settings::Settings(const Options& options, std::shared_ptr<const Catalog> its_ca
            .source_date = variable(options.environment, "SOURCE_DATE_EPOCH")},
       trial{options.script, options.python, options.timeout},
       observe(options.observe),
+      sign(options.sign),
       in_place(options.in_place),
       force(options.force),
       compression_level(options.compression_level),
@@ -202,14 +203,17 @@ void Settings::require_fit_for(const std::vector<Path>& targets, bool may_name_o
 }
 
 void Settings::require_fit_for_folder() const {
-  for (const auto& [is_given, option] :
-       {std::pair(observe, "--observe"), std::pair(!plan.drop.empty(), "--drop"),
-        std::pair(plan.slim, "--slim"), std::pair(!plan.requirements.empty(), "--require"),
-        std::pair(max_size > 0, "--max-size"),
-        std::pair(!plan.versions.local.empty(), "--local-version"),
-        std::pair(!plan.versions.public_versions.empty(), "--set-version")}) {
-    if (is_given)
-      throw Error(fmt::format("`{}` takes a wheel, and this is a folder", option),
+  const std::array<bool, kOptionsOfWheels.size()> is_given = {
+      observe,
+      !plan.drop.empty(),
+      plan.slim,
+      !plan.requirements.empty(),
+      max_size > 0,
+      !plan.versions.local.empty(),
+      !plan.versions.public_versions.empty()};
+  for (std::size_t i = 0; i < is_given.size(); ++i) {
+    if (is_given.at(i))
+      throw Error(fmt::format("`{}` takes a wheel, and this is a folder", kOptionsOfWheels.at(i)),
                   "repair the wheel, and install it again");
   }
 }

@@ -7,6 +7,10 @@
 
 namespace wheelrepair {
 
+/// A folder cannot take these.
+constexpr std::array<std::string_view, 7> kOptionsOfWheels = {
+    "--observe", "--drop", "--slim", "--require", "--max-size", "--local-version", "--set-version"};
+
 struct Settings {
   /// Throws UsageError for options that are malformed or contradict each other.
   Settings(const Options& options, std::shared_ptr<const Catalog> its_catalog);
@@ -24,6 +28,7 @@ struct Settings {
   MachineSettings machine;
   TrialSettings trial;
   bool observe = false;
+  Strings sign;  ///< The signing command. Empty for none.
 
   std::optional<Path> wheel_dir;  ///< Unset for the default.
   bool in_place;

@@ -52,6 +52,7 @@ constexpr Code namespace_package{"namespace-package", Severity::warning};
 constexpr Code not_checked{"not-checked", Severity::note};
 constexpr Code not_found_by_cmake{"not-found-by-cmake", Severity::error};
 constexpr Code not_redistributable{"not-redistributable", Severity::error};
+constexpr Code not_signed{"not-signed", Severity::warning};
 constexpr Code observed_here{"observed-here", Severity::note};
 constexpr Code old_driver{"old-driver", Severity::error};
 constexpr Code old_runtime{"old-runtime", Severity::warning};

@@ -175,4 +175,21 @@ Tree list_tree(const Path& folder) {
   return TreeWalk().run(folder);
 }
 
+std::vector<Path> programs_on_path(const Environment& environment, const Strings& names) {
+  std::vector<Path> programs;
+  for (const std::string& folder : split_list(variable(environment, "PATH")))
+    append(programs, glob(clean_path(folder), names));
+  return programs;
+}
+
+std::vector<Path> programs_named(const Path& named, const Environment& environment) {
+  const Strings names = {to_text(named), to_text(named) + ".exe"};
+  // The current folder comes last, since it may be a stranger's checkout.
+  std::vector<Path> found =
+      named.has_parent_path() ? std::vector<Path>() : programs_on_path(environment, names);
+  for (const std::string& name : names) found.push_back(to_path(name));
+  std::erase_if(found, [](const Path& path) { return !file_info(path) || is_folder(path); });
+  return found;
+}
+
 }  // namespace wheelrepair

@@ -32,6 +32,10 @@ std::vector<Path> glob(const Path& root, const Strings& patterns);
 /// Expands `*` and `?` in any part of a path, as cmd.exe does not. Sorted.
 std::vector<Path> expand_wildcards(const Path& pattern);
 
+std::vector<Path> programs_on_path(const Environment& environment, const Strings& names);
+/// What a program's name may stand for: it may lack ".exe", and if it has no folder, be on PATH.
+std::vector<Path> programs_named(const Path& named, const Environment& environment);
+
 /// `list_folder` and `glob` for many questions about the same folders: each is read only once.
 class Listings {
  public:

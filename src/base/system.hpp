@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/file.hpp"
+#include "wheelrepair/wheelrepair.hpp"
 
 namespace wheelrepair {
 
@@ -28,6 +29,11 @@ void make_writable(const Path& path);
 /// Makes Ctrl-C and its relatives call request_interrupt, and makes a write to a closed stream or
 /// pipe fail instead of ending the process or landing in another file.
 void prepare_process();
+
+/// Runs it with no shell, and returns its exit code. It has our stdin, to ask for a PIN, and writes
+/// all to our stderr. Throws Error if it cannot be started.
+long long run_program(const Path& program, const std::vector<std::string>& arguments,
+                      const Environment& environment);
 
 enum class Stream : std::uint8_t { out, err };
 

@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,9 +10,10 @@
 #include <cwctype>
 #include <system_error>
 
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
-#include "wheelrepair/wheelrepair.hpp"
+#include "base/text.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -22,6 +25,12 @@ int to_descriptor(Stream stream) {
 char16_t map_case(char16_t c, std::wint_t (*map)(std::wint_t, locale_t)) {
   static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   return unicode == nullptr ? c : static_cast<char16_t>(map(c, unicode));
+}
+
+std::vector<char*> pointers_to(Strings& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
 }
 
 }  // namespace
@@ -88,6 +97,29 @@ void prepare_process() {
     files.rlim_cur = files.rlim_max;
     ::setrlimit(RLIMIT_NOFILE, &files);
   }
+}
+
+long long run_program(const Path& program, const Strings& arguments,
+                      const Environment& environment) {
+  Strings words = {program.string()};
+  append(words, arguments);
+  Strings variables;
+  for (const auto& [name, value] : environment)
+    variables.push_back(fmt::format("{}={}", name, value));
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  pid_t child = 0;
+  const int failure = ::posix_spawn(&child, program.c_str(), &actions, nullptr,
+                                    pointers_to(words).data(), pointers_to(variables).data());
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0)
+    fail("cannot start {}: {}", program.string(), std::generic_category().message(failure));
+  int status = 0;
+  if (::waitpid(child, &status, 0) < 0) fail("lost sight of {}", program.string());
+  throw_if_interrupted();
+  constexpr int kSignalled = 128;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status);
 }
 
 Terminal open_terminal(Stream stream) {

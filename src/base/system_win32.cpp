@@ -28,6 +28,18 @@ BOOL WINAPI on_console_event(DWORD event) {
   return TRUE;
 }
 
+/// As the C runtime splits a command line: backslashes are special only before a quote.
+std::wstring as_argument(std::string_view argument) {
+  std::string text = "\"";
+  std::size_t backslashes = 0;
+  for (const char c : argument) {
+    if (c == '"') text.append(backslashes + 1, '\\');
+    backslashes = c == '\\' ? backslashes + 1 : 0;
+    text += c;
+  }
+  return to_wide(text.append(backslashes, '\\') + '"');
+}
+
 }  // namespace
 
 const std::string_view kListSeparators = ";";
@@ -120,6 +132,51 @@ void prepare_process() {
   SetConsoleCtrlHandler(on_console_event, TRUE);
   // A PATH entry on an empty drive must not open a dialog.
   SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX);
+}
+
+std::wstring command_line(const Path& program, const Strings& arguments) {
+  std::wstring command = as_argument(to_text(program));
+  for (const std::string& argument : arguments) command += L' ' + as_argument(argument);
+  return command;
+}
+
+std::wstring environment_block(const Environment& environment) {
+  // Windows wants them sorted, whatever their case.
+  std::map<std::string, std::string> sorted;
+  for (const auto& [name, value] : environment)
+    sorted[upper(name)] = fmt::format("{}={}", name, value);
+  std::wstring block;
+  for (const auto& [name, entry] : sorted) block += to_wide(entry) + L'\0';
+  return block + L'\0';
+}
+
+long long run_program(const Path& program, const Strings& arguments,
+                      const Environment& environment) {
+  // Windows would hand these to cmd.exe, which acts on what a file's name holds.
+  if (matches_any({"*.bat", "*.cmd"}, trim(to_text(program), ". ")))
+    throw Error(to_text(program) + " is a batch file, which takes a shell",
+                "name the program that it runs");
+  STARTUPINFOW startup{};
+  startup.cb = sizeof startup;
+  startup.dwFlags = STARTF_USESTDHANDLES;
+  startup.hStdInput = GetStdHandle(STD_INPUT_HANDLE);
+  startup.hStdOutput = startup.hStdError = to_handle(Stream::err);
+  for (HANDLE handle : {startup.hStdInput, startup.hStdError})
+    SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+  PROCESS_INFORMATION child{};
+  if (CreateProcessW(program.c_str(), command_line(program, arguments).data(), nullptr, nullptr,
+                     TRUE, CREATE_UNICODE_ENVIRONMENT, environment_block(environment).data(),
+                     nullptr, &startup, &child) == 0) {
+    const std::string reason = error_text(GetLastError());
+    fail("cannot start {}: {}", to_text(program), replace_all(reason, "%1", "it"));
+  }
+  const Handle process(child.hProcess);
+  CloseHandle(child.hThread);
+  WaitForSingleObject(process.get(), INFINITE);
+  throw_if_interrupted();
+  DWORD code = 1;
+  GetExitCodeProcess(process.get(), &code);
+  return code;
 }
 
 Terminal open_terminal(Stream stream) {

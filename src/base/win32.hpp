@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/file.hpp"
+#include "wheelrepair/wheelrepair.hpp"
 
 namespace wheelrepair {
 
@@ -22,5 +23,8 @@ std::string from_wide(std::wstring_view text);
 std::wstring long_path(const Path& path);
 std::optional<Path> path_of_handle(HANDLE file);
 std::string error_text(DWORD code);
+/// For CreateProcessW.
+std::wstring command_line(const Path& program, const std::vector<std::string>& arguments);
+std::wstring environment_block(const Environment& environment);
 
 }  // namespace wheelrepair

@@ -32,7 +32,10 @@ class LoadedDll {
     if (!build_.empty()) return build_;
     const BinaryFile& dll = file();
     if (!dll.origin || !dll.origin->is_from_machine()) return build_ = to_hex(bytes());
-    if (dll.origin->is_just_found) return build_ = to_hex(digest_of(*dll.open_content()));
+    if (dll.origin->is_just_found) {
+      const std::string& known = dll.origin->sha256;
+      return build_ = known.empty() ? to_hex(digest_of(*dll.open_content())) : known;
+    }
     const bool is_as_recorded =
         !dll.origin->sha256.empty() &&
         (dll.edit ? dll.is_untouched() : dll.origin->sha256_in_wheel == to_hex(bytes()));

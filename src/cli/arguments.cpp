@@ -46,12 +46,12 @@ std::vector<Path> paths_after(const std::string& option, const Strings& words) {
 void require_harmless(const Config::Entry& entry, const Arguments& arguments) {
   const bool runs_code =
       arguments.options.observe || has(Strings{"test", "doctor"}, arguments.command);
-  if (!has(Strings{"--observe", "--in-place"}, entry.option) &&
-      !(runs_code && has(Strings{"--script", "--python", "--catalog"}, entry.option)))
+  if (!has(Strings{"observe", "in-place", "sign"}, entry.key) &&
+      !(runs_code && has(Strings{"script", "python", "catalog"}, entry.key)))
     return;
-  throw UsageError(fmt::format("{}: `{}` could run code or replace the input, so it is not taken "
-                               "from a file that was only found",
-                               entry.place, entry.option.substr(2)),
+  throw UsageError(fmt::format("`{}` could run code or replace the input, so it is not taken from "
+                               "a file that was only found",
+                               entry.key),
                    "pass it on the command line, or name the file: `--config pyproject.toml`");
 }
 
@@ -71,40 +71,41 @@ void require_one_kind_of_check(const Arguments& given, const Arguments& all) {
   }
 }
 
-/// Parses again, with the file's options in front.
-Arguments with_config(const Config& config, const Parsed& parsed) {
-  const Arguments& given = parsed.arguments;
-  std::vector<Strings> words;
-  for (const Config::Entry& entry : config.entries) {
-    words.push_back(parsed.words_for(config, entry));
-    if (!config.is_named && !words.back().empty()) require_harmless(entry, given);
-  }
-  const auto parse_without = [&](std::size_t left_out) {
-    Strings all;
-    for (std::size_t i = 0; i < words.size(); ++i)
-      append(all, i == left_out ? Strings() : words[i]);
-    Arguments arguments = parse_words(given.catalog, given.words, all).arguments;
-    const Settings valid(arguments.options, arguments.catalog);
-    arguments.config = config.file;
-    arguments.versions_are_from_config = given.options.set_version.empty();
-    return arguments;
-  };
-  const auto is_at_fault = [&](std::size_t entry) {
-    try {
-      return parse_without(entry).config.has_value();
-    } catch (const UsageError&) {
-      return false;
-    }
-  };
+[[noreturn]] void blame(const Config::Entry& entry, const UsageError& error) {
+  throw UsageError(entry.place + ": " + error.what(), error.hint());
+}
+
+std::optional<UsageError> fault_of(const Arguments& arguments) {
   try {
-    return parse_without(words.size());
+    const Settings valid(arguments.options, arguments.catalog);
+    return std::nullopt;
   } catch (const UsageError& error) {
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      if (is_at_fault(i))
-        throw UsageError(config.entries[i].place + ": " + error.what(), error.hint());
-    }
-    throw;
+    return error;
   }
+}
+
+Arguments with_config(const Config& config, const Parsed& parsed) {
+  std::vector<std::pair<const Config::Entry*, Arguments>> before;  // Each entry that applies.
+  Arguments arguments = parsed.arguments;
+  for (const Config::Entry& entry : config.entries) {
+    try {
+      std::optional<Arguments> next = parsed.take(config, entry);
+      if (!next) continue;
+      if (!config.is_named) require_harmless(entry, parsed.arguments);
+      before.emplace_back(&entry, std::exchange(arguments, std::move(*next)));
+    } catch (const UsageError& error) {
+      blame(entry, error);
+    }
+  }
+  // One option may need another, so the last entry that found all well is at fault.
+  if (const auto fault = fault_of(arguments)) {
+    for (auto step = before.rbegin(); step != before.rend(); ++step) {
+      if (!fault_of(step->second)) blame(*step->first, *fault);
+    }
+  }
+  arguments.config = config.file;
+  arguments.versions_are_from_config = parsed.arguments.options.set_version.empty();
+  return arguments;
 }
 
 }  // namespace
@@ -112,10 +113,15 @@ Arguments with_config(const Config& config, const Parsed& parsed) {
 Arguments parse_arguments(const Strings& words) {
   const Strings spelled = respell(words);
   const std::vector<Path> named = paths_after("--config", spelled);
-  const Config config = read_config(named.empty() ? std::nullopt : std::optional(named.back()));
+  const bool only_asks = std::ranges::any_of(spelled, [](const std::string& word) {
+    return has(Strings{"-h", "--help", "-V", "--version"}, word);
+  });
+  const Config config =
+      only_asks ? Config()
+                : read_config(named.empty() ? std::nullopt : std::optional(named.back()));
   // A catalog's locations bring options of their own, so it is read first.
   std::vector<Path> catalogs = paths_after("--catalog", spelled);
-  const auto entry = std::ranges::find(config.entries, "--catalog", &Config::Entry::option);
+  const auto entry = std::ranges::find(config.entries, "catalog", &Config::Entry::key);
   for (const std::string& path :
        catalogs.empty() && entry != config.entries.end() ? entry->values : Strings())
     catalogs.push_back(clean_path(config.from_its_folder(path)));

@@ -7,8 +7,9 @@ namespace wheelrepair {
 
 struct Config {
   struct Entry {
-    std::string option;  ///< With its dashes.
+    std::string key;  ///< A long option, without its dashes.
     Strings values;
+    bool is_list = false;
     std::optional<bool> flag;  ///< Set for true and false, which have no values.
     std::string place;         ///< "pyproject.toml, line 3"
   };

@@ -56,6 +56,28 @@ std::uint64_t parse_size(const std::string& value) {
   return static_cast<std::uint64_t>(number * unit->second);
 }
 
+/// A backslash is no escape, and an apostrophe within a word no quote: C:\Users\O'Brien is a path.
+Strings split_command(std::string_view text) {
+  Strings words;
+  char quote = 0;
+  bool is_in_word = false;
+  for (const char c : text) {
+    const bool is_gap = quote == 0 && has(std::string_view(" \t\r\n"), c);
+    const bool opens = quote == 0 && (c == '"' || (c == '\'' && !is_in_word));
+    if (!is_gap && !is_in_word) words.emplace_back();
+    is_in_word = !is_gap;
+    if (opens || c == quote) {
+      quote = opens ? c : '\0';
+    } else if (!is_gap) {
+      words.back() += c;
+    }
+  }
+  // The text is not repeated, since it may hold a password.
+  if (quote != 0) throw UsageError("`--sign` has a quote that is never closed");
+  if (words.empty()) throw UsageError("`--sign` names no program");
+  return words;
+}
+
 std::string parse_base_url(const std::string& value) {
   const std::string url = unquoted(value);
   if (!matches_any({"http://?*", "https://?*"}, url) ||
@@ -87,10 +109,9 @@ class Parser {
     define_replace_needed();
   }
 
-  Arguments parse(Strings words, const Strings& from_config) {
+  Arguments parse(Strings words) {
     result_.words = words;
     put_command_first(words);
-    words.insert(words.begin() + 1, from_config.begin(), from_config.end());
     std::ranges::reverse(words);
     try {
       app_.parse(words);
@@ -102,54 +123,95 @@ class Parser {
     } catch (const CLI::ParseError& error) {
       throw UsageError(error.what(), usage_hint());
     }
-    if (quiet_) result_.verbosity = -1;
-    // The library takes its default for "not given".
-    if (is_wheel_dir_given_ && options_.wheel_dir == Options().wheel_dir)
-      options_.wheel_dir = "." / options_.wheel_dir;
-    return result_;
+    return settled();
   }
 
-  [[nodiscard]] Strings words_for(const Config& config, const Config::Entry& entry) const {
-    const CLI::Option* const option =
-        app_.get_subcommands().front()->get_option_no_throw(entry.option);
-    if (option == nullptr) require_known(entry);
-    const auto is_given = [](const CLI::Option* one) { return one->count() > 0; };
-    if (option == nullptr || is_given(option) ||
-        std::ranges::any_of(option->get_excludes(), is_given))
-      return {};
-    const bool is_in_place =
-        options_.in_place || std::ranges::all_of(result_.targets, [](const std::string& target) {
-          return is_folder(clean_path(target));
-        });
-    const bool is_overruled = entry.option == "--in-place"
-                                  ? is_wheel_dir_given_
-                                  : entry.option == "--wheel-dir" && is_in_place;
-    if (is_overruled || (entry.option == "--force" && result_.command == "index")) return {};
+  std::optional<Arguments> take(const Config& config, const Config::Entry& entry) {
+    CLI::Option* const option =
+        app_.get_subcommands().front()->get_option_no_throw("--" + entry.key);
+    if (option == nullptr) require_known(entry.key);
+    if (option == nullptr || is_overruled(*option)) return std::nullopt;
     if (entry.flag.has_value() != (option->get_items_expected_max() == 0)) {
-      throw UsageError(fmt::format("{}: `{}` takes {}", entry.place, entry.option.substr(2),
+      throw UsageError(fmt::format("`{}` takes {}", entry.key,
                                    entry.flag ? "a value, not true or false" : "true or false"));
     }
-    Strings words = entry.flag == true ? Strings{entry.option} : Strings();
-    const bool is_path =
-        has(Strings{"DIRS", "FILE", "EXE"}, option->get_type_name()) || option->check_name("-w");
-    for (const std::string& value : entry.values)
-      append(words, Strings{entry.option, is_path ? config.from_its_folder(
-                                                        value, option->get_type_name() == "DIRS")
-                                                  : value});
-    return words;
+    // Only `mangle` has a default that depends on the wheel.
+    if (entry.flag == false && entry.key != "mangle") return std::nullopt;
+    for (const CLI::Option* other : option->get_excludes()) {
+      if (entry.flag != false && taken_.contains(other))
+        throw UsageError(fmt::format("`{}` contradicts `{}`", entry.key, other->get_single_name()));
+    }
+    if (entry.flag == false) {
+      options_.mangle = false;
+    } else if (entry.key == "sign" && entry.is_list) {
+      options_.sign = entry.values;
+    } else {
+      for (const std::string& value : values_for(*option, config, entry)) set(*option, value);
+      taken_.insert(option);
+    }
+    return settled();
   }
 
  private:
-  void require_known(const Config::Entry& entry) const {
+  [[nodiscard]] Arguments settled() const {
+    Arguments arguments = result_;
+    if (quiet_) arguments.verbosity = -1;
+    // The library takes its default for "not given".
+    if (is_wheel_dir_given_ && options_.wheel_dir == Options().wheel_dir)
+      arguments.options.wheel_dir = "." / options_.wheel_dir;
+    return arguments;
+  }
+
+  /// Whether the command line decides, or has no use for a file's option.
+  [[nodiscard]] bool is_overruled(const CLI::Option& option) const {
+    const auto is_given = [](const CLI::Option* one) { return one->count() > 0; };
+    if (is_given(&option) || std::ranges::any_of(option.get_excludes(), is_given)) return true;
+    const std::string& key = option.get_single_name();
+    const bool is_for_folders = std::ranges::all_of(
+        result_.targets, [](const std::string& target) { return is_folder(clean_path(target)); });
+    if (is_for_folders && (key == "wheel-dir" || has(kOptionsOfWheels, "--" + key))) return true;
+    if (key == "wheel-dir") return options_.in_place;
+    if (key == "in-place") return is_wheel_dir_given_;
+    return key == "force" && result_.command == "index";
+  }
+
+  static Strings values_for(const CLI::Option& option, const Config& config,
+                            const Config::Entry& entry) {
+    if (entry.flag) return {"true"};
+    // On the command line, a second one replaces the first, as in delvewheel.
+    if (entry.key == "namespace-pkg") return {join(entry.values, ";")};
+    const std::string type = option.get_type_name();
+    const bool takes_many =
+        has(Strings{"NAMES", "PATTERNS", "DIRS", "CARDS", "REQUIREMENT", "[NAME=]VERSION"}, type) ||
+        entry.key == "catalog";
+    if (entry.values.size() > 1 && !takes_many)
+      throw UsageError(fmt::format("`{}` takes one value, not a list", entry.key));
+    Strings values = entry.values;
+    if (has(Strings{"DIRS", "FILE", "EXE"}, type) || option.check_name("-w")) {
+      for (std::string& value : values) value = config.from_its_folder(value, type == "DIRS");
+    }
+    return values;
+  }
+
+  /// It leaves no count, which tells what the command line gave.
+  static void set(CLI::Option& option, const std::string& value) {
+    try {
+      option.add_result(value)->run_callback();
+      option.clear();
+    } catch (const CLI::Error& error) {
+      throw UsageError(error.what());
+    }
+  }
+
+  void require_known(const std::string& key) const {
     Strings known;
     for (const std::string& command : commands_) {
       for (const CLI::Option* option : app_.get_subcommand(command)->get_options())
         append(known, option->get_lnames());
     }
-    const std::string key = entry.option.substr(2);
     if (has(known, key)) return;
     const auto meant = near_miss(key, known);
-    throw UsageError(fmt::format("{}: `{}` is no option", entry.place, key),
+    throw UsageError(fmt::format("`{}` is no option", key),
                      meant ? fmt::format("did you mean `{}`?", *meant)
                            : "the keys are the long options, without their dashes");
   }
@@ -382,6 +444,9 @@ class Parser {
         "Bundle what a run loads too, and test the result. This runs the wheel's code");
     add_trial_options(command);
     command.add_flag("--force", options_.force, "Write the output in spite of errors");
+    add_repeatable(command, "--sign", "COMMAND",
+                   "Sign what is unsigned or edited: this is run with the files after it",
+                   [this](const std::string& text) { options_.sign = split_command(text); });
     add_machine_options(command);
     add_plan_options(command);
     add_size_options(command);
@@ -456,7 +521,7 @@ class Parser {
     CLI::App& command = define_command(
         "index", "Write a static package index of repaired wheels, or add them to one",
         R"(wheelhouse\*.whl -w site)");
-    command.add_option("WHEEL", result_.targets, "The wheels of one release; * is expanded")
+    command.add_option("WHEEL", result_.targets, "Repaired wheels, of any releases; * is expanded")
         ->required();
     add_repeatable(command, "-w,--index-dir", "DIR", "The folder to serve",
                    [this](const std::string& folder) { result_.site = clean_path(folder); });
@@ -464,7 +529,8 @@ class Parser {
                    "Where the wheels are uploaded (default: into the index)",
                    [this](const std::string& url) { result_.base_url = parse_base_url(url); });
     command.add_flag("--force", options_.force,
-                     "List a wheel in spite of errors, or in place of one of its name");
+                     "List a wheel in spite of errors, or in place of one of its name; if all are "
+                     "listed already, move their links");
     add_machine_options(command);
     add_root_options(command);
   }
@@ -513,16 +579,16 @@ class Parser {
   Strings commands_;
   Arguments result_;
   Options& options_ = result_.options;
+  std::set<const CLI::Option*> taken_;  ///< From a file.
   bool quiet_ = false;
   bool is_wheel_dir_given_ = false;
 };
 
 }  // namespace
 
-Parsed parse_words(std::shared_ptr<const Catalog> catalog, const Strings& words,
-                   const Strings& from_config) {
+Parsed parse_words(std::shared_ptr<const Catalog> catalog, const Strings& words) {
   const auto parser = std::make_shared<Parser>(std::move(catalog));
-  return {parser->parse(words, from_config), std::bind_front(&Parser::words_for, parser)};
+  return {parser->parse(words), std::bind_front(&Parser::take, parser)};
 }
 
 }  // namespace wheelrepair

@@ -9,12 +9,12 @@ namespace wheelrepair {
 
 struct Parsed {
   Arguments arguments;
-  /// A file's entry as words. None if it is another command's, or the command line decides.
-  std::function<Strings(const Config&, const Config::Entry&)> words_for;
+  /// Sets the option of a file's entry, and returns the arguments as they are then. Unset if the
+  /// entry does not apply to this command line. Throws UsageError.
+  std::function<std::optional<Arguments>(const Config&, const Config::Entry&)> take;
 };
 
-/// `from_config` is put right after the command. Throws UsageError.
-Parsed parse_words(std::shared_ptr<const Catalog> catalog, const Strings& words,
-                   const Strings& from_config = {});
+/// Throws UsageError.
+Parsed parse_words(std::shared_ptr<const Catalog> catalog, const Strings& words);
 
 }  // namespace wheelrepair

@@ -90,6 +90,15 @@ void SignedBytes::feed(std::string_view bytes) {
   hasher_.update(bytes.substr(at - start));
 }
 
+std::string digest_apart_from_signature(Source& source, const Image& image) {
+  constexpr std::uint64_t kAlignment = 8;
+  SignedBytes hasher(image);
+  source.stream([&](std::string_view bytes) { hasher.feed(bytes); });
+  const std::uint64_t size = source.size() - image.directory(Directory::certificates).size;
+  hasher.feed(std::string((kAlignment - (size % kAlignment)) % kAlignment, '\0'));
+  return hasher.finish();
+}
+
 std::optional<SignatureCheck> check_signature(Source& source, const Image& image,
                                               const std::string& sha256) {
   constexpr std::uint64_t kCertificateHeader = 8;

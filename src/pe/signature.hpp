@@ -33,4 +33,8 @@ class SignedBytes {
 std::optional<SignatureCheck> check_signature(Source& source, const Image& image,
                                               const std::string& sha256 = "");
 
+/// What a signature of the file would cover, as a SHA-256. Signing does not change it: the zeros
+/// with which a signer pads the file count whether they are there or not.
+std::string digest_apart_from_signature(Source& source, const Image& image);
+
 }  // namespace wheelrepair::pe

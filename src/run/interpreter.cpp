@@ -59,20 +59,10 @@ void require_fit(const Interpreter& python, const std::vector<const Project*>& w
   }
 }
 
-std::vector<Path> programs_on_path(const Environment& environment, const Strings& names) {
-  std::vector<Path> programs;
-  for (const std::string& folder : split_list(variable(environment, "PATH")))
-    append(programs, glob(clean_path(folder), names));
-  return programs;
-}
-
 /// It may be an environment's folder, lack ".exe", or be a name on PATH.
 Path named_program(const Path& named, const Environment& environment) {
   std::vector<Path> found = glob(named, Strings{"python.exe", "Scripts/python.exe"});
-  for (const Path& path : {named, Path(named).concat(".exe")}) {
-    if (file_info(path) && !is_folder(path)) found.push_back(path);
-    if (!path.has_parent_path()) append(found, programs_on_path(environment, {to_text(path)}));
-  }
+  append(found, programs_named(named, environment));
   if (found.empty())
     throw Error(fmt::format("`--python {}` leads to no program", to_text(named)),
                 "give the path of a python.exe");

@@ -38,22 +38,6 @@ void remove_abandoned_prefixes(const Path& parent) {
   }
 }
 
-void unpack(const Member& member, const File& file) {
-  std::uint64_t end = 0;
-  const Sink append_to_file = [&](std::string_view bytes) {
-    file.write_at(std::exchange(end, end + bytes.size()), bytes);
-  };
-  const BinaryFile* const binary = member.as_binary();
-  if (const Stored* const stored = member.as_stored()) {
-    stored->container->read_through(stored->index, [](Source&) {}, append_to_file);
-  } else if (binary != nullptr && binary->edit) {
-    pe::write_patched(*member.open_content(), binary->edit->patch,
-                      [&](std::uint64_t at, std::string_view bytes) { file.write_at(at, bytes); });
-  } else {
-    member.open_content()->stream(append_to_file);
-  }
-}
-
 }  // namespace
 
 TemporaryPrefix::TemporaryPrefix() {
@@ -116,7 +100,7 @@ void TemporaryPrefix::install(const Project& wheel, const Workers& workers) cons
     const Member& member = *members[i];
     about(member.path, [&] {
       if (follows_another) try_remove(path_of(member.path));
-      unpack(member, File(path_of(member.path), File::Mode::create));
+      member.unpack_into(File(path_of(member.path), File::Mode::create));
     });
     progress.advance(member.size);
   });

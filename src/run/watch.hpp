@@ -1,5 +1,5 @@
 // Runs a program as its debugger, which is told of every DLL load and every crash, in child
-// processes too. The only place that starts a process. In watch_win32.cpp; elsewhere it cannot.
+// processes too. In watch_win32.cpp; elsewhere it cannot.
 #pragma once
 
 #include <chrono>

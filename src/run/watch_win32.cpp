@@ -17,28 +17,6 @@ constexpr DWORD kPipeSize = 1 << 20;
 constexpr DWORD kPollMilliseconds = 20;
 constexpr DWORD kWow64Breakpoint = 0x4000001f;
 
-/// As the C runtime splits a command line: backslashes are special only before a quote.
-std::wstring as_argument(std::string_view argument) {
-  std::string text = "\"";
-  std::size_t backslashes = 0;
-  for (const char c : argument) {
-    if (c == '"') text.append(backslashes + 1, '\\');
-    backslashes = c == '\\' ? backslashes + 1 : 0;
-    text += c;
-  }
-  return to_wide(text.append(backslashes, '\\') + '"');
-}
-
-std::wstring environment_block(const Environment& environment) {
-  // Windows wants them sorted, whatever their case.
-  std::map<std::string, std::string> sorted = {{"_NO_DEBUG_HEAP", "_NO_DEBUG_HEAP=1"}};
-  for (const auto& [name, value] : environment)
-    sorted[upper(name)] = fmt::format("{}={}", name, value);
-  std::wstring block;
-  for (const auto& [name, entry] : sorted) block += to_wide(entry) + L'\0';
-  return block;
-}
-
 struct Pipe {
   Handle reader;
   Handle writer;
@@ -104,13 +82,14 @@ class Debugger {
     startup.hStdInput = inheritable(input.reader);
     startup.hStdOutput = startup.hStdError = inheritable(output_.writer);
     const Path program = absolute_path(launch.program);
-    std::wstring command = as_argument(to_text(program));
-    for (const std::string& argument : launch.arguments) command += L' ' + as_argument(argument);
+    std::wstring command = command_line(program, launch.arguments);
+    Environment environment = launch.environment;
+    environment.emplace("_NO_DEBUG_HEAP", "1");
     PROCESS_INFORMATION child{};
     if (CreateProcessW(
             program.c_str(), command.data(), nullptr, nullptr, TRUE,
             DEBUG_PROCESS | CREATE_SUSPENDED | CREATE_NO_WINDOW | CREATE_UNICODE_ENVIRONMENT,
-            environment_block(launch.environment).data(),
+            environment_block(environment).data(),
             launch.folder.empty() ? nullptr : launch.folder.c_str(), &startup, &child) == 0) {
       const std::string reason = error_text(GetLastError());
       fail("cannot start {}: {}", to_text(program), replace_all(reason, "%1", "it"));

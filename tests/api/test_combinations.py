@@ -24,7 +24,7 @@ NOT_DRAWN = {
 # These tell of what a repair did or was asked to do, which its output does not show.
 ABOUT_THE_REPAIR = {
     "dlls-duplicated", "dropped-but-needed", "namespace-package", "option-ignored", "option-unused",
-    "shared-runtime", "stale-import-library", "unknown-namespace",
+    "shared-runtime", "stale-import-library", "unknown-namespace", "not-signed",
 }  # fmt: skip
 INTERNAL_TEXT = r"json\.exception|bad[_ ](optional|variant|function)|::at\b|basic_string|std::"
 
@@ -55,6 +55,8 @@ def flat(options):
 
 
 def assert_show_predicts(native, case, repaired):
+    if "--sign" in flat(case.options):  # `show` runs nothing, so it cannot tell the sizes.
+        return
     _, shown = results_of(native, "show", *case.wheels, *case.search, *flat(case.options))
     assert problems(shown) == problems(repaired) or any(
         "output" not in r for r in repaired.values()

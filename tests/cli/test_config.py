@@ -1,10 +1,13 @@
 """Options in a file, and the `--exclude`s that an output remembers."""
 
+import re
+
 import pytest
 
-from fixtures.cache import write_files
+from fixtures.cache import ROOT, write_files
 from fixtures.dlls import Dll
 from support.making import package_wheel, place, simple_case
+from support.python import unpack
 from support.running import asserts_value, run_test
 
 
@@ -59,6 +62,11 @@ def test_paths_start_at_a_named_file(native, tmp_path):
         ("require = ['mkl>']", "no requirement"),
         ("jobs = 0", "--jobs"),
         ("slim = ", ""),
+        ("lib-dir = ['a', 'b']", "one value"),
+        ("keep_signed = false", "twice"),
+        (r'add-path = "C:\Users\me"', "single quotes"),
+        (r'drop = "pkg\tests"', "single quotes"),
+        ("with-mangle = true", "needs `--ignore-existing`"),
     ],
 )
 def test_a_mistake_names_its_line(native, tmp_path, line, words):
@@ -73,6 +81,7 @@ def test_a_mistake_names_its_line(native, tmp_path, line, words):
     [
         ("repair", "in-place = true"),
         ("repair", "observe = true"),
+        ("repair", "sign = 'a.exe'"),
         ("test", "script = 'a.py'"),
         ("test", "python = 'a.exe'"),
     ],
@@ -93,9 +102,73 @@ def test_a_named_file_may_replace_the_input(native, tmp_path):
     native("check", wheel)
 
 
-def test_another_tools_mistake_is_not_ours(native, tmp_path):
-    write_files(tmp_path, {"pyproject.toml": b"[tool.other\n"})
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"[tool.other\n",
+        "[tool.other]\nx = 1".encode("utf-16"),
+        b"[build-system]\nrequires = ['wheelrepair']  # [tool.wheelrepair]\n"
+        b"[dependency-groups]\nwheelrepair = []\n[tool.uv.sources.wheelrepair]\npath = '.'",
+        None,
+    ],
+)
+def test_a_file_that_is_not_about_us_blocks_nothing(native, tmp_path, content):
+    write_files(tmp_path, {"pyproject.toml": content} if content else {"pyproject.toml/x": b""})
     native(package_wheel(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[tool."wheelrepair"]\nwheel-dir = "out"',
+        "[ tool . wheelrepair ]\nwheel-dir = 'out'",
+        "[tool]\nwheelrepair = { wheel-dir = 'out' }",
+        "tool = { wheelrepair.wheel-dir = ['out'] }",
+    ],
+)
+def test_any_valid_spelling_counts(native, tmp_path, text):
+    (tmp_path / "pyproject.toml").write_text(text)
+    native(package_wheel(tmp_path))
+    assert len(list(tmp_path.glob("out/*.whl"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("[tool.wheelrepair]\r\nslim = true".encode("utf-16"), "UTF-16"),
+        (b"[project]\n" + "[tool.wheelrepair]\r\nslim = true".encode("utf-16-le"), "UTF-16"),
+        ("[tool.wheelrepair]\nadd-path = 'caf\xe9'".encode("cp1252"), "utf-8"),
+        (b"[tool.wheel-repair]\nslim = true", "[tool.wheelrepair]"),
+        (b"[wheelrepair]\nslim = true", "[tool.wheelrepair]"),
+        (b"[tools.WheelRepair]\nslim = true", "[tool.wheelrepair]"),
+        (b"[[tool.wheelrepair]]\nslim = true", "[tool.wheelrepair]"),
+        (b"[tool.wheelrepair]\nmangle = true\nno-mangle-all = true", "contradicts"),
+    ],
+)
+def test_a_file_that_cannot_be_used_says_why(native, tmp_path, content, cause):
+    write_files(tmp_path, {"pyproject.toml": content})
+    errors = native(package_wheel(tmp_path), status=2).err
+    assert "pyproject.toml" in errors
+    assert cause in errors
+    native("--help")
+
+
+def test_lists_count_whole_and_false_means_no(native, tmp_path):
+    libs = place(tmp_path / "libs", "a.dll")
+    module = Dll("m.pyd", ["a.dll"]).build()
+    wheel = package_wheel(tmp_path, extra={"one/p/m.pyd": module, "two/p/m.pyd": module})
+    configure(tmp_path, "namespace-pkg = ['one', 'two']\nmangle = false\nin-place = false")
+    members = native.repair(wheel, "--add-path", libs).members
+    assert {"one/__init__.py", "two/__init__.py"}.isdisjoint(members)
+    assert {"one/p/__init__.py", "two/p/__init__.py", "pkg.libs/a.dll"} <= members.keys()
+
+
+def test_the_manuals_example_does_not_block_a_folder(native, tmp_path):
+    example = re.search(r"```toml\n(.*?)```", (ROOT / "docs/usage.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "pyproject.toml").write_text(example)
+    wheel, libs = simple_case(tmp_path)
+    site = unpack(tmp_path / "site", wheel)
+    assert len(native("--json", site / "pkg", "--add-path", libs).added) == 2
 
 
 def test_an_output_remembers_what_it_excludes(native, tmp_path):

@@ -10,6 +10,7 @@ from fixtures.cache import write_files
 from fixtures.dlls import Dll
 from fixtures.odd_binaries import opener_fields, program
 from fixtures.wheels import make_wheel
+from support.signing import signing_tool
 
 CUDART = "cudart64_110.dll"
 MSVCP = "msvcp140.dll"
@@ -43,6 +44,7 @@ OPTIONS = [
     [["--local-version", "cu117.kepler"], ["--set-version", "{top}=2.0"]],
     [["--gpu", "3.5"], ["--windows", "7"], ["--cpu", "x86-64-v2"]],
     [["--mangle-existing", "d*.dll"], ["--mangle-existing", "d2.dll;msvcp140.dll"]],
+    [["--sign", "{signer}"]],
 ]
 # Those that describe the wheel or its machine, and so are given to `check` too.
 OF_CHECK = {"--lib-dir", "--gpu", "--windows", "--cpu"}
@@ -119,7 +121,7 @@ def draw_options(chance, top, loads_lib):
     """`--lib-dir` states a fact, so it is drawn only where that is true."""
     possible = [entry for entry in OPTIONS if loads_lib or entry[0][0] != "--lib-dir"]
     drawn = [chance.choice(entry) for entry in chance.sample(possible, chance.randint(2, 5))]
-    return [[word.format(top=top) for word in option] for option in drawn]
+    return [[word.format(top=top, signer=signing_tool()) for word in option] for option in drawn]
 
 
 def draw(folder, seed):
