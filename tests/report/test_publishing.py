@@ -66,7 +66,8 @@ def test_the_release_text_has_the_whole_set(tool, tmp_path):
         assert f"| `{wheel.name}` | {shown} | `{digest}` |" in text
     for fact in ("Windows 10 or later (x64)", "Python 3.11", "GTX 780", "driver", "cuDNN-Software"):
         assert fact in text
-    assert text.count("pip install") == 1
+    assert "Last driver for 3.5, 3.7: R470" in text
+    assert text.count("\npip install") == 1
     assert f"pip install --find-links . {build.torch.name} {build.torchvision.name}" in text
 
 
@@ -112,7 +113,7 @@ def test_the_guide_runs_as_written(exe, tmp_path):
     folders = [python.parent, build.environment["PATH"], WINDOWS["PATH"]]
     environment = WINDOWS | build.environment | {"PATH": folders, "CUDA_PATH": build.toolkit}
     blocks = re.findall(r"```bat\n(.*?)```", (ROOT / "docs/releasing.md").read_text(), re.DOTALL)
-    before, *commands, install = (
+    before, *commands, install, keep = (
         "".join(blocks).replace("--max-size 2GiB", "--max-size 1MiB").splitlines()
     )
     assert len(commands) == 3
@@ -122,8 +123,11 @@ def test_the_guide_runs_as_written(exe, tmp_path):
             run_in_wine([r"C:\windows\system32\cmd.exe", "/c", "step.bat"], environment, tmp_path)
         )
     assert len(list((tmp_path / "wheelhouse").iterdir())) >= 4
-    assert install.split() in commands_on(tmp_path / "site/index.html", "https://example.org")
+    offered = commands_on(tmp_path / "site/index.html", "https://example.org")
+    assert install.split() in offered
+    assert [*keep.split()[:-1], "PACKAGE"] in offered
     with served(tmp_path / "site") as (url, _):
-        words = install.replace("https://example.org", url).split()[1:]
-        windows_pip(python, *words, "--index-url", f"{url}/none/")
+        for line in (install, keep):
+            words = line.replace("https://example.org", url).split()[1:]
+            windows_pip(python, *words, "--index-url", f"{url}/none/")
     assert output_of(run_in_wine([python, "smoke.py"], WINDOWS, tmp_path)) == build.result
