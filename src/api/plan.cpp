@@ -2,7 +2,6 @@
 
 #include "api/destinations.hpp"
 #include "api/observe.hpp"
-#include "api/signing.hpp"
 #include "apply/prepare.hpp"
 #include "base/codes.hpp"
 #include "base/error.hpp"
@@ -10,7 +9,7 @@
 #include "graph/walk.hpp"
 #include "plan/sizes.hpp"
 #include "plan/split.hpp"
-#include "run/temporary_prefix.hpp"
+#include "run/signing.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -160,7 +159,7 @@ void Repairs::sign(Repair& repair) {
   // This audits the edits, which a signed file no longer shows.
   const ProjectPtr edited = prepare(repair.whole, machine_.disk, settings_.workers,
                                     signer_->folder(), settings_.compression_level);
-  const ProjectPtr project = signer_->sign(link(site_, edited), repair.notes);
+  const ProjectPtr project = signer_->sign(link(site_, edited), settings_.plan, repair.notes);
   if (project == edited && !repair.is_changed) return;
   repair.is_changed = true;
   put_in_site(repair, {repair.whole = project});
@@ -292,7 +291,8 @@ Repairs::Repairs(const std::vector<Path>& paths, const Settings& settings, bool 
   const bool moves_dlls =
       !options.requirements.empty() || settings.max_size > 0 || !options.mangle_existing.empty();
   if (will_write && !settings.sign.empty())
-    signer_ = std::make_unique<Signer>(settings, machine_.disk);
+    signer_ = std::make_unique<Signer>(settings.sign, settings.search.environment, machine_.disk,
+                                       settings.workers.jobs);
   Scanned scanned = scan_targets(
       paths, settings,
       {.verify = will_write || settings.max_size > 0, .mentions = true, .all_python = moves_dlls},

@@ -183,6 +183,22 @@ ProjectPtr prepare(const ProjectPtr& project, Disk& disk, const Workers& workers
   return share(std::move(next));
 }
 
+void unpack(const Member& member, const File& file) {
+  std::uint64_t end = 0;
+  const Sink append_to_file = [&](std::string_view bytes) {
+    file.write_at(std::exchange(end, end + bytes.size()), bytes);
+  };
+  const BinaryFile* const binary = member.as_binary();
+  if (const Stored* const stored = member.as_stored()) {
+    stored->container->read_through(stored->index, [](Source&) {}, append_to_file);
+  } else if (binary != nullptr && binary->edit) {
+    pe::write_patched(*member.open_content(), binary->edit->patch,
+                      [&](std::uint64_t at, std::string_view bytes) { file.write_at(at, bytes); });
+  } else {
+    member.open_content()->stream(append_to_file);
+  }
+}
+
 void require_sources_unchanged(const Project& project) {
   if (project.wheel) project.wheel->file().require_unchanged();
   for (const auto& [key, member] : project.members) {

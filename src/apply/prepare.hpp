@@ -13,6 +13,9 @@ namespace wheelrepair {
 ProjectPtr prepare(const ProjectPtr& project, Disk& disk, const Workers& workers,
                    const Path& scratch_folder, int compression_level = 0);
 
+/// Writes the member, with any edit.
+void unpack(const Member& member, const File& file);
+
 /// Throws Error if a file that the project was planned from has changed since.
 void require_sources_unchanged(const Project& project);
 

@@ -1,5 +1,10 @@
 #include "apply/publish.hpp"
 
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+
 namespace wheelrepair {
 namespace {
 
@@ -36,6 +41,25 @@ class Replacements {
 };
 
 }  // namespace
+
+void Publisher::put(Source& content, const Path& path) {
+  if (tidied_.insert(path.parent_path()).second) remove_abandoned_files(path.parent_path());
+  PendingFile pending(path);
+  copy_into(content, pending.file());
+  pending.commit();
+}
+
+std::unique_ptr<File> wait_for_lock(const Path& path) {
+  make_folders(path.parent_path());
+  while (true) {
+    try {
+      return std::make_unique<File>(path, File::Mode::lock);
+    } catch (const FileInUse&) {
+      throw_if_interrupted();
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+  }
+}
 
 void PendingOutputs::commit() {
   for (const auto& [path, wheel] : wheels) wheel->sync();

@@ -1,10 +1,7 @@
 #include "cli/index_folder.hpp"
 
-#include <thread>
-
+#include "apply/publish.hpp"
 #include "base/error.hpp"
-#include "base/parallel.hpp"
-#include "base/pending_file.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -44,10 +41,11 @@ class IndexUpdate {
   }
 
   std::size_t write() {
-    for (const auto& [path, wheel] : copies_) put(*wheel.open(), path);
+    Publisher publisher;
+    for (const auto& [path, wheel] : copies_) publisher.put(*wheel.open(), path);
     for (auto& [path, text] : texts_) {
       MemorySource content(std::move(text));
-      put(content, path);
+      publisher.put(content, path);
     }
     return linked_;
   }
@@ -89,33 +87,12 @@ class IndexUpdate {
     texts_.emplace_back(Path(path) += ".metadata", wheel.metadata);
   }
 
-  void put(Source& content, const Path& path) {
-    if (tidied_.insert(path.parent_path()).second) remove_abandoned_files(path.parent_path());
-    PendingFile pending(path);
-    copy_into(content, pending.file());
-    pending.commit();
-  }
-
   const IndexSettings& settings_;
   PackageIndex index_;
   std::vector<std::pair<Path, FileSnapshot>> copies_;
   std::vector<std::pair<Path, std::string>> texts_;
-  std::set<Path> tidied_;
   std::size_t linked_ = 0;
 };
-
-/// The file stays: a run that had opened it would not notice its removal.
-std::unique_ptr<File> wait_for_lock(const Path& path) {
-  make_folders(path.parent_path());
-  while (true) {
-    try {
-      return std::make_unique<File>(path, File::Mode::lock);
-    } catch (const FileInUse&) {
-      throw_if_interrupted();
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    }
-  }
-}
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "apply/prepare.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/pending_file.hpp"
@@ -100,7 +101,7 @@ void TemporaryPrefix::install(const Project& wheel, const Workers& workers) cons
     const Member& member = *members[i];
     about(member.path, [&] {
       if (follows_another) try_remove(path_of(member.path));
-      member.unpack_into(File(path_of(member.path), File::Mode::create));
+      unpack(member, File(path_of(member.path), File::Mode::create));
     });
     progress.advance(member.size);
   });

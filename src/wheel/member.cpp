@@ -85,22 +85,6 @@ std::string Member::text() const {
   return about(path, [&] { return read_text(*open_content()); });
 }
 
-void Member::unpack_into(const File& file) const {
-  std::uint64_t end = 0;
-  const Sink append_to_file = [&](std::string_view bytes) {
-    file.write_at(std::exchange(end, end + bytes.size()), bytes);
-  };
-  const BinaryFile* const binary = as_binary();
-  if (const Stored* const stored = as_stored()) {
-    stored->container->read_through(stored->index, [](Source&) {}, append_to_file);
-  } else if (binary != nullptr && binary->edit) {
-    pe::write_patched(*open_content(), binary->edit->patch,
-                      [&](std::uint64_t at, std::string_view bytes) { file.write_at(at, bytes); });
-  } else {
-    open_content()->stream(append_to_file);
-  }
-}
-
 const Stored* Member::as_stored() const {
   const bool is_edited = as_binary() != nullptr && as_binary()->edit;
   return is_edited ? nullptr : std::get_if<Stored>(&content);

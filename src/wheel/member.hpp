@@ -102,8 +102,6 @@ struct Member {
   /// Without any edit.
   [[nodiscard]] std::unique_ptr<Source> open_content() const;
   [[nodiscard]] std::string text() const;
-  /// With any edit.
-  void unpack_into(const File& file) const;
   /// Null unless the content is a file of this machine.
   [[nodiscard]] const FileSnapshot* on_disk() const { return std::get_if<FileSnapshot>(&content); }
   /// Null if it is edited, or was not read from a wheel or folder.

@@ -25,6 +25,7 @@ NOT_DRAWN = {
 ABOUT_THE_REPAIR = {
     "dlls-duplicated", "dropped-but-needed", "namespace-package", "option-ignored", "option-unused",
     "shared-runtime", "stale-import-library", "unknown-namespace", "not-signed",
+    "signature-dropped",
 }  # fmt: skip
 INTERNAL_TEXT = r"json\.exception|bad[_ ](optional|variant|function)|::at\b|basic_string|std::"
 

@@ -37,7 +37,7 @@ def test_only_apply_and_run_write_and_only_run_starts_a_process():
         "apply",
         "run",
     }
-    assert folders_that_use(r"CreateProcess") == {"run"}
+    assert folders_that_use(r"CreateProcess|posix_spawn|run_program") == {"base", "run"}
 
 
 def test_deciding_names_no_vendor():

@@ -170,11 +170,17 @@ def test_reports_grow_with_the_graph_and_not_its_square(native, tmp_path, shape)
         assert large < 4.4 * small
 
 
-@pytest.mark.parametrize("mebibytes", range(24, 49, 2))
-def test_threads_under_a_cap_on_address_space(native, tmp_path, mebibytes):
+@pytest.mark.parametrize("spare_mebibytes", range(0, 25, 2))
+def test_threads_under_a_cap_on_address_space(native, tmp_path, spare_mebibytes):
+    def start(mebibytes, *arguments):
+        return native.start(
+            *arguments, through=[shutil.which("prlimit"), f"--as={mebibytes << 20}"]
+        )
+
     wheel, libs = simple_case(tmp_path)
-    cap = [shutil.which("prlimit"), f"--as={mebibytes << 20}"]
-    process = native.start(wheel, "--add-path", libs, "-j4", through=cap)
+    # With less, the C++ runtime has no room even for an exception.
+    least = next(size for size in range(20, 99) if start(size, "--version").communicate()[0])
+    process = start(least + spare_mebibytes, wheel, "--add-path", libs, "-j4")
     errors = process.communicate()[1]
     assert process.returncode == 0 or (process.returncode == 1 and "memory" in errors), errors
 

@@ -1,5 +1,6 @@
-#include "api/signing.hpp"
+#include "run/signing.hpp"
 
+#include "apply/prepare.hpp"
 #include "base/codes.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -13,9 +14,8 @@ namespace {
 constexpr std::size_t kLongestCommand = 30'000;
 constexpr std::size_t kMostFilesAtOnce = 100;
 
-Path find_signing_tool(const Settings& settings) {
-  const std::string& name = settings.sign.front();
-  const std::vector<Path> found = programs_named(clean_path(name), settings.search.environment);
+Path find_signing_tool(const std::string& name, const Environment& environment) {
+  const std::vector<Path> found = programs_named(clean_path(name), environment);
   if (found.empty()) {
     throw Error(fmt::format("`--sign` starts with {}, and there is no such program", name),
                 "put its folder on PATH, or give its path, in quotes if that has spaces");
@@ -38,20 +38,20 @@ std::vector<std::uint64_t> sizes_of_files(const BinaryFiles& files) {
 
 }  // namespace
 
-Signer::Signer(const Settings& settings, Disk& disk)
-    : settings_(settings), disk_(disk), program_(find_signing_tool(settings)) {}
+Signer::Signer(Strings command, const Environment& environment, Disk& disk, unsigned jobs)
+    : command_(std::move(command)), environment_(environment), disk_(disk), jobs_(jobs), program_(find_signing_tool(command_.front(), environment)) {}
 
-BinaryFiles Signer::choose(const Graph& graph, Diagnostics& warnings) const {
+BinaryFiles Signer::choose(const Graph& graph, const PlanSettings& settings, Diagnostics& warnings) const {
   BinaryFiles files = graph.project->binaries;
   std::erase_if(files, [](const BinaryFile* file) { return !file->binary; });
-  for_each_largest_first(sizes_of_files(files), settings_.workers.jobs, [&](std::size_t i) {
+  for_each_largest_first(sizes_of_files(files), jobs_, [&](std::size_t i) {
     if (!about(files[i]->label, [&] { return lacks_good_signature(*files[i]); }))
       files[i] = nullptr;
   });
   std::erase(files, nullptr);
   std::erase_if(files, [&](const BinaryFile* file) {
     const auto hindrance =
-        file->edit ? std::nullopt : why_not_editable(graph, settings_.plan, graph.node_of(*file));
+        file->edit ? std::nullopt : why_not_editable(graph, settings, graph.node_of(*file));
     if (hindrance && !has_subject(warnings, file->label)) {
       warnings.push_back({codes::not_signed, file->label,
                           fmt::format("{} stays unsigned: {}", file->label, hindrance->reason),
@@ -63,14 +63,14 @@ BinaryFiles Signer::choose(const Graph& graph, Diagnostics& warnings) const {
 }
 
 void Signer::run_tool(std::span<Copy* const> batch) const {
-  Strings arguments(settings_.sign.begin() + 1, settings_.sign.end());
+  Strings arguments(command_.begin() + 1, command_.end());
   Strings labels;
   for (const Copy* copy : batch) {
     arguments.push_back(to_text(copy->path));
     labels.push_back(copy->label);
   }
   // Its other arguments are never shown, since they may hold a password.
-  if (const long long code = run_program(program_, arguments, settings_.search.environment))
+  if (const long long code = run_program(program_, arguments, environment_))
     fail("{} ended with exit code {} on {}", file_name(program_), code, abridge(labels));
 }
 
@@ -107,9 +107,9 @@ MemberPtr Signer::with_signature(const BinaryFile& file, const Copy& copy) const
   return member;
 }
 
-ProjectPtr Signer::sign(const Graph& graph, Notes& notes) {
+ProjectPtr Signer::sign(const Graph& graph, const PlanSettings& settings, Notes& notes) {
   Diagnostics warnings;
-  const BinaryFiles files = choose(graph, warnings);
+  const BinaryFiles files = choose(graph, settings, warnings);
   append(notes.warnings, warnings);
   if (files.empty()) return graph.project;
   std::vector<const Copy*> copies;
@@ -126,16 +126,16 @@ ProjectPtr Signer::sign(const Graph& graph, Notes& notes) {
     to_sign.push_back(&entry->second);
   }
   const std::vector<std::uint64_t> sizes = sizes_of_files(fresh);
-  for_each_largest_first(sizes, settings_.workers.jobs, [&](std::size_t i) {
+  for_each_largest_first(sizes, jobs_, [&](std::size_t i) {
     const Path& path = to_sign[i]->path;
     make_folders(path.parent_path());
-    fresh[i]->unpack_into(File(path, File::Mode::create));
+    unpack(*fresh[i], File(path, File::Mode::create));
     const std::unique_ptr<Source> bytes = FileSnapshot::take(path).open();
     to_sign[i]->digest = pe::digest_apart_from_signature(*bytes, pe::read_image(*bytes));
   });
   for (std::span<Copy* const> rest = to_sign; !rest.empty();) {
     std::size_t count = 0;
-    std::size_t length = to_text(program_).size() + join(settings_.sign, "\" \"").size();
+    std::size_t length = to_text(program_).size() + join(command_, "\" \"").size();
     for (; count < std::min(rest.size(), kMostFilesAtOnce); ++count) {
       length += to_text(rest[count]->path).size() + 3;
       if (count > 0 && length > kLongestCommand) break;
@@ -143,7 +143,7 @@ ProjectPtr Signer::sign(const Graph& graph, Notes& notes) {
     run_tool(rest.first(count));
     rest = rest.subspan(count);
   }
-  for_each_largest_first(sizes, settings_.workers.jobs,
+  for_each_largest_first(sizes, jobs_,
                          [&](std::size_t i) { read_back(*to_sign[i]); });
 
   if (std::ranges::any_of(copies, [](const Copy* copy) { return !copy->result.binary; }))
