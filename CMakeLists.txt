@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(wheelrepair VERSION 0.3.0 LANGUAGES CXX)
+project(wheelrepair VERSION 0.4.0 LANGUAGES CXX)
 
 option(WHEELREPAIR_LIEF "Audit patched binaries with LIEF" ON)
 option(WHEELREPAIR_ZYDIS "Decode instructions for --cpu with Zydis, which conda-forge lacks" OFF)

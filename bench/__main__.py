@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 
 from bench import jobs
+from bench.environment import environment
 from bench.measure import WORK
 from bench.scale import scale
 
@@ -13,6 +14,7 @@ PARTS: dict[str, Callable[[int], None]] = {
     "cuda": lambda runs: jobs.compare(jobs.seed(), runs),
     "test": jobs.run_test_command,
     "scale": scale,
+    "environment": environment,
 }
 
 

@@ -32,7 +32,7 @@ class Error : public std::runtime_error {
 enum class Severity : std::uint8_t { note, warning, error };
 
 struct Finding {
-  std::string code;  ///< Stable; listed in docs/troubleshooting.md.
+  std::string code;  ///< Stable; listed in docs/findings.md.
   Severity severity = Severity::error;
   std::string subject;  ///< The DLL or member that it is about.
   std::string message;

@@ -23,7 +23,8 @@ void require_lib_dir(const Project& project, bool is_used, const Settings& setti
               "give its path from the top of the wheel, such as `--lib-dir torch/lib`");
 }
 
-/// PyQt5 registers a folder only if that holds a DLL of PyQt5-Qt5.
+}  // namespace
+
 void read_beside_requirements(Site& site, ProjectPtr& project) {
   if (!project->has_python_for_dlls()) return;
   Strings files;
@@ -42,8 +43,6 @@ void read_beside_requirements(Site& site, ProjectPtr& project) {
   const ProjectPtr old = std::exchange(project, share(std::move(next)));
   site.replace(old, project);
 }
-
-}  // namespace
 
 void Target::attempt(const std::function<void()>& work) {
   if (error) return;

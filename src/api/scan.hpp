@@ -31,6 +31,10 @@ Scanned scan_targets(const std::vector<Path>& paths, const Settings& settings, S
 /// depend on, directly or not. What cannot be read is left out.
 void add_neighbours(Site& site, const std::vector<ProjectPtr>& targets, const Settings& settings);
 
+/// Reads its Python again, if that may look for their files: PyQt5 registers a folder only if that
+/// holds a DLL of PyQt5-Qt5.
+void read_beside_requirements(Site& site, ProjectPtr& project);
+
 /// What the options say of the wheel, on top of what its manifest does.
 ProjectPtr with_premises(const Project& project, const Manifest& given);
 

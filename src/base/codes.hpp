@@ -1,4 +1,4 @@
-// Every finding's code, with its usual severity. docs/troubleshooting.md has their meanings.
+// Every finding's code, with its usual severity. data/findings.toml has their meanings.
 // No header includes this one, so a new code recompiles only the files that name codes.
 #pragma once
 
@@ -17,6 +17,7 @@ constexpr Code build_machine_path{"build-machine-path", Severity::note};
 constexpr Code bundled_driver_dll{"bundled-driver-dll", Severity::error};
 constexpr Code bundled_foreign_dll{"bundled-foreign-dll", Severity::error};
 constexpr Code bundled_system_dll{"bundled-system-dll", Severity::error};
+constexpr Code cpu_torch{"cpu-torch", Severity::error};
 constexpr Code cpu_unknown{"cpu-unknown", Severity::note};
 constexpr Code cpu_unsupported{"cpu-unsupported", Severity::error};
 constexpr Code dlls_duplicated{"dlls-duplicated", Severity::warning};

@@ -17,6 +17,9 @@ struct Diagnostic {
   Strings places_searched;
   /// The nodes of the judged graph that nobody has, or that lack a folder of data.
   std::vector<std::size_t> lacking_nodes;
+  std::string package;  ///< The wheel or project, where one report is about several.
+  /// For a table's row, if the message is too long there. The message then names the package.
+  std::string brief;
 
   [[nodiscard]] Severity severity() const { return code.severity; }
   [[nodiscard]] Finding to_finding() const {

@@ -20,7 +20,7 @@ std::optional<Diagnostic> compare_with_stated(const Graph& graph, NodeId id,
     return about_file(
         graph, id, codes::old_runtime.as(Severity::error),
         fmt::format("{} is version {}; {}", file->label, file->version(), refusal),
-        fmt::format("build again with {0} {1}, or use {0} {2} or later if it serves your cards",
+        fmt::format("build again with {0} {1}, or use {0} {2} or later if it supports your cards",
                     node.family->name, first_two_numbers(file->version()),
                     first_two_numbers(compiled)));
   }
@@ -31,7 +31,7 @@ std::optional<Diagnostic> compare_with_stated(const Graph& graph, NodeId id,
       graph, id, codes::old_runtime.as(Severity::error),
       fmt::format("{} is left to {}{}; {}", node.name, project->name, project->versions.text(),
                   refusal),
-      fmt::format("build again with that release, or require {} or later if it serves your cards",
+      fmt::format("build again with that release, or require {} or later if it supports your cards",
                   first_two_numbers(compiled)));
 }
 

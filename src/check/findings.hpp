@@ -28,7 +28,9 @@ Diagnostics check_gpus(const Graph& graph, const GpuSettings& settings);
 /// `state` is what the message says of the DLL.
 Diagnostic not_found(const Graph& graph, NodeId id, std::string_view state = "is not bundled");
 /// For a DLL that no search has looked for.
-std::string hint_for_missing(const Node& node);
+std::string hint_for_missing(const Graph& graph, const Node& node);
+/// The projects beside an installed one that have a DLL of this name.
+Strings other_holders(const Project& project, const std::string& dll);
 /// Adds to the hint of each `missing-dll` the ways that need no copy of it.
 void add_ways_out(const Graph& graph, Diagnostics& findings);
 /// Unset unless the DLL is such that no folder of the build machine would help.

@@ -31,7 +31,7 @@ std::string how_to_require(const Graph& graph, const GpuTable::Row& row, Version
                        project.name);
   if (release == nullptr) {
     return fmt::format(
-        "no release of {} is known to serve this card; leave it out of `--require`, "
+        "no release of {} is known to support this card; leave it out of `--require`, "
         "and build again with {}",
         project.name, release_to_use(*graph.catalog, *row.file, card));
   }
@@ -94,7 +94,7 @@ Strings explain_lack(const Catalog& catalog, const GpuRows& rows, std::size_t co
                                   join(target_names(row->file->binary->gpu), ", ")));
     if (const GpuVerdict& verdict = row->verdicts[column];
         verdict.serving > 0 && !row->is_open_ended) {
-      details.push_back(fmt::format("only {} of its {} containers of kernels can run on this card",
+      details.push_back(fmt::format("only {} of its {} kernel files can run on this card",
                                     verdict.serving, verdict.containers));
     }
     has_ptx |= std::ranges::any_of(targets, [&](const pe::GpuTarget& target) {

@@ -19,8 +19,25 @@ std::optional<std::string> hint_without_a_folder(const Node& node) {
       node.family->name, node.name, node.family->hint);
 }
 
-std::string hint_for_missing(const Node& node) {
-  return hint_without_a_folder(node).value_or("run `wheelrepair repair` where it was built");
+Strings other_holders(const Project& project, const std::string& dll) {
+  Strings names;
+  for (const std::string& owner :
+       project.installed ? project.installed->site.owners_of_dll(dll) : Strings()) {
+    if (project_of(owner) != project.name) add_once(names, project_of(owner));
+  }
+  return names;
+}
+
+std::string hint_for_missing(const Graph& graph, const Node& node) {
+  if (!graph.project->installed)
+    return hint_without_a_folder(node).value_or("run `wheelrepair repair` where it was built");
+  if (const Strings holders = other_holders(*graph.project, node.name); !holders.empty())
+    return fmt::format(
+        "{} has it, so import that first; `wheelrepair doctor` judges the whole environment",
+        abridge(holders));
+  if (node.family != nullptr && node.family->redistributable != Redistributable::yes)
+    return hint_without_a_folder(node).value_or("");
+  return "install the software that has it, and run `wheelrepair repair` on this folder";
 }
 
 void add_ways_out(const Graph& graph, Diagnostics& findings) {
@@ -61,7 +78,7 @@ Diagnostic not_found(const Graph& graph, NodeId id, std::string_view state) {
       about_file(graph, id, required ? codes::missing_dll : codes::missing_companion,
                  fmt::format("{} {}; {}{}", node.name, state, graph.why_needed(id),
                              required ? "" : " in some cases"),
-                 hint_for_missing(node));
+                 hint_for_missing(graph, node));
   if (node.is(NotFound::only_named)) {
     finding.code = finding.code.as(Severity::note);
     finding.message =
@@ -105,7 +122,7 @@ Diagnostics check_missing(const Graph& graph) {
           about_file(graph, id, codes::missing_companion,
                      fmt::format("{} reads the folder {} beside it, which is not there",
                                  node.label(), data.name),
-                     hint_for_missing(node)));
+                     hint_for_missing(graph, node)));
       findings.back().lacking_nodes = {id};
     }
   }

@@ -52,7 +52,7 @@ class LoadedDll {
 
 Diagnostic shadowed(const LoadedDll& dll, const LoadedDll& rival) {
   return {codes::shadowed_dll, dll.file().path,
-          fmt::format("{} differs from {} in {}; whichever is loaded first serves both",
+          fmt::format("{} differs from {} in {}; whichever is loaded first is used for both",
                       dll.file().path, rival.file().path, file_name(rival.project().path)),
           "build both against one version of it, and repair the original wheels in one command",
           dll.judgement->graph.chain(dll.id)};

@@ -92,13 +92,16 @@ class ProgramCheck {
 Diagnostic stuck_programs(Code code, const Strings& programs, Strings reasons, std::string hint) {
   constexpr std::size_t kMostReasons = 20;
   reasons.resize(std::min(reasons.size(), kMostReasons));
-  return {code,
-          programs.front(),
-          fmt::format("{} cannot start, since a program gets nothing from Python's DLL folders",
-                      abridge(programs)),
-          std::move(hint),
-          {programs.front()},
-          std::move(reasons)};
+  const std::string example = reasons.empty() ? "" : ": " + reasons.front();
+  return {
+      code,
+      programs.front(),
+      fmt::format("{} cannot start, since a program gets nothing from Python's DLL folders{}",
+                  abridge(programs),
+                  programs.size() == 1 ? replace_all(example, programs.front(), "it") : example),
+      std::move(hint),
+      {programs.front()},
+      std::move(reasons)};
 }
 
 }  // namespace

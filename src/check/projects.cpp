@@ -19,7 +19,7 @@ void check_companion_wheels(const Graph& graph, Diagnostics& findings) {
     if (is_at_hand(companion)) continue;
     const auto& [name, version] = companion;
     findings.push_back({codes::missing_wheel.error_if(has_any || graph.project->installed), name,
-                        fmt::format("the companion wheel {}=={} is not at hand", name, version),
+                        fmt::format("the companion wheel {}=={} is missing", name, version),
                         "keep it beside the main wheel, and publish and install them together"});
   }
 }
@@ -76,8 +76,9 @@ std::optional<Diagnostic> note_basis(const Dependency& other, const Strings& dll
   if (!other.project) {
     return Diagnostic{
         codes::not_checked, other.name,
-        fmt::format("{} is not at hand, so what the wheel needs of {} was not checked", other.name,
-                    abridge(dlls)),
+        fmt::format(
+            "{} is neither named nor installed, so what the wheel needs of {} was not checked",
+            other.name, abridge(dlls)),
         other.is_extended ? "name its wheel in the same command"
                           : "name its wheel in the same command, or run `wheelrepair test`"};
   }

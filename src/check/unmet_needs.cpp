@@ -86,10 +86,14 @@ std::string folder_to_drop(const std::vector<Needs::InstalledPath>& paths) {
 void check_paths(const std::vector<Needs::InstalledPath>& paths, Diagnostics& findings) {
   if (paths.empty() || paths.front().longest_site >= kOrdinarySiteLength) return;
   const Needs::InstalledPath& longest = paths.front();
-  // The input's .dist-info may have another version in its name.
-  std::string pattern = folder_to_drop(paths);
-  const std::string top = pattern.substr(0, pattern.find('/'));
-  if (top.ends_with(".dist-info")) pattern = replace_all(pattern, top, "*.dist-info");
+  // A licence may not be left out of what is passed on.
+  const bool has_licence = std::ranges::any_of(paths, [](const Needs::InstalledPath& path) {
+    return matches_any({"*licen?e*", "*copying*", "*notice*", "*.dist-info/*"}, path.member);
+  });
+  std::string hint = "tell users to switch on long paths, or to install into a short folder";
+  if (!has_licence)
+    hint += fmt::format("; if the package can do without them, pass `--drop \"{}\"`",
+                        folder_to_drop(paths));
   findings.push_back(
       {codes::long_path,
        longest.member,
@@ -97,7 +101,7 @@ void check_paths(const std::vector<Needs::InstalledPath>& paths, Diagnostics& fi
                    "site-packages has more than {}, and the Microsoft Store's Python has {}",
                    count_of(paths.size(), "name"), longest.length, longest.longest_site,
                    kOrdinarySiteLength),
-       fmt::format("if the package can do without them, pass `--drop \"{}\"`", pattern),
+       hint,
        {},
        {longest.member}});
 }
@@ -122,7 +126,7 @@ Diagnostics check_needs(const Needs& needs, const MachineSettings& machine) {
     const Needs::Commit& largest = needs.commits.front();
     findings.push_back(about_cause(
         largest.cause, codes::large_commit,
-        fmt::format("each process commits {} for writable sections, {} of it for {}; a few "
+        fmt::format("each process reserves {} of memory for the DLLs' data, {} of it for {}; a few "
                     "processes can fill the paging file (error 1455)",
                     format_size(needs.committed_bytes()), format_size(largest.bytes),
                     largest.cause.label),

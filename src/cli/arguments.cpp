@@ -113,9 +113,10 @@ Arguments with_config(const Config& config, const Parsed& parsed) {
 Arguments parse_arguments(const Strings& words) {
   const Strings spelled = respell(words);
   const std::vector<Path> named = paths_after("--config", spelled);
-  const bool only_asks = std::ranges::any_of(spelled, [](const std::string& word) {
-    return has(Strings{"-h", "--help", "-V", "--version"}, word);
-  });
+  const bool only_asks = (!spelled.empty() && spelled.front() == "explain") ||
+                         std::ranges::any_of(spelled, [](const std::string& word) {
+                           return has(Strings{"-h", "--help", "-V", "--version"}, word);
+                         });
   const Config config =
       only_asks ? Config()
                 : read_config(named.empty() ? std::nullopt : std::optional(named.back()));

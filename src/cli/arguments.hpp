@@ -25,6 +25,7 @@ struct Arguments {
   bool dot = false;                                          // show
   bool size = false;                                         // show
   bool markdown = false;                                     // show
+  Strings question;                                          // explain
   std::string dll;                                           // why
   Path site;                                                 // index
   std::string base_url;                                      // index

@@ -24,7 +24,7 @@ bool report_check(const Invocation& invocation, const Judgement& checked) {
   Page page = invocation.page();
   const GpuSummary& gpus = checked.needs.gpus;
   print_gpu_answers(page, gpus);
-  print_findings(page, findings, name, arguments.verbosity);
+  invocation.add_findings(page, findings, checked.graph.project->path, arguments.verbosity);
   if (arguments.verbosity >= 0) {
     if (arguments.verbosity > 0) print_needs(page, checked.needs, 1);
     if (arguments.verbosity > 0) print_gpu_table(page, gpu_table());

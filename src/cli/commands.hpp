@@ -14,6 +14,7 @@ struct Invocation {
   const Settings& settings;
   Console& console;
   JsonReport& json;  ///< Printed at the end if `--json` is given.
+  bool has_several_targets = false;
 
   /// Runs `work` as the next result of the JSON report, and reports any Error from it.
   bool run_for(const Path& target, const std::function<bool()>& work) const;
@@ -34,6 +35,8 @@ struct Invocation {
   [[nodiscard]] Page page() const { return console.page(Stream::out); }
   /// To stdout, unless that is for JSON.
   void print(const Page& page) const;
+  /// Each names its wheel or folder, if the command has several.
+  void add_findings(Page& page, Diagnostics findings, const Path& target, int verbosity) const;
   /// To stderr and the JSON report.
   void report(const Diagnostics& findings, const Path& target) const;
   /// No error and, with `--strict`, no warning.
@@ -51,8 +54,9 @@ bool run_doctor(const Invocation& invocation, const std::vector<Path>& targets);
 bool run_show_markdown(const Invocation& invocation, const std::vector<Path>& wheels);
 bool run_index(const Invocation& invocation, const std::vector<Path>& wheels);
 bool run_test(const Invocation& invocation, const std::vector<Path>& wheels);
-/// With no target.
+// These take no target.
 bool run_check_before_build(const Invocation& invocation);
+bool run_explain(const Invocation& invocation);
 
 // These take binaries.
 bool run_needed(const Invocation& invocation, const Path& target);

@@ -21,7 +21,8 @@ constexpr std::string_view kExamples = R"(Examples:
   wheelrepair check wheelhouse\*.whl --gpu 6.1  would it work on a clean machine?
   wheelrepair test wheelhouse\*.whl             run it, and watch every DLL that it loads
   wheelrepair index wheelhouse\*.whl -w site    a package index to install them from
-  wheelrepair doctor Lib\site-packages\torch    find the DLL that fails to load here
+  wheelrepair doctor                            why does this environment not work?
+  wheelrepair explain 126                       what an error, or a finding's code, means
 
 `repair` is the default command; `wheelrepair COMMAND --help` lists a command's options.
 Exit codes: 0 success, 1 failure, 2 wrong usage.)";
@@ -87,15 +88,33 @@ std::string parse_base_url(const std::string& value) {
   return url.ends_with('/') ? url : url + '/';
 }
 
+/// Without CLI11's "TEXT ... REQUIRED" and "Excludes:".
+class PlainHelp : public CLI::Formatter {
+ public:
+  PlainHelp() {
+    enable_footer_formatting(false);
+    label("POSITIONALS", "Arguments");
+    label("SUBCOMMAND", "COMMAND");
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string type = option->get_type_name();
+    const bool has_value = !option->get_positional() && option->get_items_expected_max() > 0;
+    return has_value ? ' ' + type.substr(0, type.find(':')) : "";
+  }
+};
+
 class Parser {
  public:
   explicit Parser(std::shared_ptr<const Catalog> catalog)
       : app_("Makes a Windows Python wheel self-contained, or says why it will not load.",
              "wheelrepair") {
     result_.catalog = std::move(catalog);
-    app_.set_version_flag("-V,--version", version_text(), "Print the version");
     app_.footer(std::string(kExamples));
-    app_.get_formatter()->enable_footer_formatting(false);
+    app_.formatter(std::make_shared<PlainHelp>());
+    app_.option_defaults()->group("Options");
+    app_.set_help_flag("-h,--help", "Print this help")->group("Options");
+    app_.set_version_flag("-V,--version", version_text(), "Print the version");
     app_.require_subcommand(1);
     app_.allow_windows_style_options(false);
     define_repair();
@@ -105,6 +124,7 @@ class Parser {
     define_test();
     define_index();
     define_doctor();
+    define_explain();
     define_needed();
     define_replace_needed();
   }
@@ -260,7 +280,8 @@ class Parser {
   CLI::App& define_command(const std::string& name, const std::string& purpose,
                            std::string_view example) {
     commands_.push_back(name);
-    CLI::App& command = *app_.add_subcommand(name, purpose);
+    CLI::App& command = *app_.add_subcommand(name, purpose)->group("Commands");
+    command.get_help_ptr()->group("Options");
     command.footer(fmt::format("Example:\n  wheelrepair {} {}", name, example));
     command.add_flag("--json", result_.json, "Print one JSON document");
     command.add_flag_function(
@@ -378,7 +399,7 @@ class Parser {
     command.add_flag("--strip");
     command.add_flag("--no-diagnostic");
     command.add_option("--extract-dir");
-    command.option_defaults()->group("OPTIONS");
+    command.option_defaults()->group("Options");
   }
 
   void add_version_options(CLI::App& command) {
@@ -408,7 +429,7 @@ class Parser {
         .add_option("--compression-level", options_.compression_level,
                     "For new and changed files: 0 (none) to 12 (default: 6)")
         ->type_name("N");
-    command.option_defaults()->group("OPTIONS");
+    command.option_defaults()->group("Options");
   }
 
   void add_gpu_option(CLI::App& command, const std::string& help) {
@@ -487,7 +508,8 @@ class Parser {
         "check", "Fail unless it would work on a machine with only Python and a GPU driver",
         R"(wheelhouse\*.whl --gpu "GTX 1060" --strict)");
     add_targets(command)->required(false)->description(
-        "Wheels or package folders; with none, --gpu judges this prompt's CUDA and cuDNN");
+        "Wheels or package folders; with none, --gpu judges the CUDA and cuDNN that a build would "
+        "use");
     command.add_flag("--strict", result_.strict, "Fail on warnings too");
     add_machine_options(command);
     add_root_options(command);
@@ -523,7 +545,7 @@ class Parser {
         R"(wheelhouse\*.whl -w site)");
     command.add_option("WHEEL", result_.targets, "Repaired wheels, of any releases; * is expanded")
         ->required();
-    add_repeatable(command, "-w,--index-dir", "DIR", "The folder to serve",
+    add_repeatable(command, "-w,--index-dir", "DIR", "The index's folder, for a web server",
                    [this](const std::string& folder) { result_.site = clean_path(folder); });
     add_repeatable(command, "--base-url", "URL",
                    "Where the wheels are uploaded (default: into the index)",
@@ -536,12 +558,14 @@ class Parser {
   }
 
   void define_doctor() {
-    CLI::App& command = define_command(
-        "doctor",
-        "Load an installed package's DLLs to find the one that fails. This runs the DLLs' code",
-        R"(Lib\site-packages\torch)");
-    command.add_option("TARGET", result_.targets, "An installed package's folder, or a wheel")
-        ->required();
+    CLI::App& command = define_command("doctor",
+                                       "Say whether an environment, or one package, works on this "
+                                       "machine. This runs the DLLs' code",
+                                       R"(C:\ComfyUI\python_embeded)");
+    command.add_option(
+        "TARGET", result_.targets,
+        "An environment (default: the active one), an installed package's folder, or a wheel");
+    add_gpu_option(command, "Judge for these cards in place of this machine's");
     command
         .add_option("--timeout", result_.timeout_seconds,
                     "How long one DLL may take to load (default: 60)")
@@ -551,6 +575,13 @@ class Parser {
     add_root_options(command);
     add_folders(command, "--conda-prefix", options_.roots["conda-prefix"],
                 "The conda environment, if it is not active");
+  }
+
+  void define_explain() {
+    define_command("explain", "Say what an error of Windows, or a finding's code, means", "1114")
+        .add_option(
+            "ERROR", result_.question,
+            "Such as 126, 0xc000001d, missing-dll or a whole message; with none, all are listed");
   }
 
   void define_needed() {

@@ -30,7 +30,8 @@ bool run_targets(const Invocation& invocation, const std::vector<Path>& targets)
                                                    {"doctor", run_doctor}};
   const std::map<std::string, Command> for_all = {
       {"test", run_test}, {"index", run_index}, {"markdown", run_show_markdown}};
-  if (targets.empty())
+  if (command == "explain") return invocation.run_for({}, [&] { return run_explain(invocation); });
+  if (targets.empty() && command == "check")
     return invocation.run_for({}, [&] { return run_check_before_build(invocation); });
   if (for_each.contains(command)) return for_each.at(command)(invocation, targets);
   if (for_all.contains(command)) {
@@ -65,7 +66,8 @@ bool run_command(Arguments arguments, const Environment& environment, Console& c
     Page page = console.page(Stream::err);
     console.write(Stream::err, page.line("Options from " + to_text(*arguments.config)).text());
   }
-  const bool succeeded = run_targets({arguments, settings, console, json}, targets);
+  const bool succeeded =
+      run_targets({arguments, settings, console, json, targets.size() > 1}, targets);
   console.write(Stream::out, arguments.json ? json.text() : "");
   return succeeded;
 }
@@ -96,13 +98,22 @@ void Invocation::print(const Page& page) const {
   if (!arguments.json) console.write(Stream::out, page.text());
 }
 
+void Invocation::add_findings(Page& page, Diagnostics findings, const Path& target,
+                              int verbosity) const {
+  // The wheels of `test` run together.
+  for (Diagnostic& finding : findings) {
+    if (has_several_targets && arguments.command != "test") finding.package = file_name(target);
+  }
+  print_findings(page, findings, file_name(target), verbosity);
+}
+
 void Invocation::report(const Diagnostics& findings, const Path& target) const {
   json.set_findings(findings);
   Diagnostics shown = findings;
   if (arguments.verbosity < 0)
     std::erase_if(shown, [](const Diagnostic& f) { return f.severity() == Severity::note; });
   Page errors = console.page(Stream::err);
-  print_findings(errors, shown, file_name(target), arguments.verbosity);
+  add_findings(errors, shown, target, arguments.verbosity);
   console.write(Stream::err, errors.text());
 }
 

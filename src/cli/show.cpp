@@ -35,10 +35,11 @@ bool report_plan(const Invocation& invocation, Repairs& repairs, const Repair& r
   } else {
     Page page = invocation.page();
     print_gpu_answers(page, needs.gpus);
+    print_answer(page, repair);
+    if (!findings.empty()) invocation.add_findings(page.line(), findings, repair.project->path, 1);
     print_plan(page, repair, arguments.verbosity);
     if (arguments.verbosity >= 0) print_needs(page, needs, arguments.verbosity);
     print_gpu_table(page, gpus);
-    print_findings(page.line(), findings, file_name(repair.project->path), 1);
     invocation.print(page);
   }
   if (arguments.options.max_size > 0 && !arguments.dot &&
@@ -73,6 +74,7 @@ Diagnostics report_release(const Invocation& invocation, const std::vector<Relea
     Diagnostics findings = wheel.findings;
     std::erase_if(findings, [](const Diagnostic& f) { return f.severity() == Severity::note; });
     invocation.report(findings, wheel.file.path);
+    for (Diagnostic& finding : findings) finding.package = file_name(wheel.file.path);
     append(all, findings);
   }
   invocation.json.set_findings(all);

@@ -36,7 +36,7 @@ bool report_why(const Invocation& invocation, const Search& search, const Path& 
   }
   explain_missing(search, graph, findings);
   invocation.json.set_findings(findings);
-  print_findings(page, findings, file_name(graph.project->path), 1);
+  invocation.add_findings(page, findings, graph.project->path, 1);
   invocation.print(page);
   return true;
 }

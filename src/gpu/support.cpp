@@ -159,7 +159,7 @@ std::string release_to_use(const Catalog& catalog, const BinaryFile& file, Versi
   }
   const LastRelease* const last = last_release(catalog, catalog.family_of(file.name), card);
   if (last == nullptr) return "an older release of that library, one that still supports this card";
-  return fmt::format("{} {}, the last release known to serve this card", last->family,
+  return fmt::format("{} {}, the last release known to support this card", last->family,
                      last->release);
 }
 

@@ -86,7 +86,7 @@ std::string Graph::why_needed(NodeId id, bool as_noun) const {
       {EdgeKind::import, {"import", "imports it"}},
       {EdgeKind::delay, {"delay import", "delay-loads it"}},
       {EdgeKind::forwarder, {"forwarder", "forwards exports to it"}},
-      {EdgeKind::opened, {"companion", "opens it at run time"}},
+      {EdgeKind::opened, {"run-time part", "opens it at run time"}},
       {EdgeKind::observed, {"observed load", "was seen to load it"}}};
   const auto& [noun, verb] = words.at(nodes[id].parent_kind);
   return as_noun ? fmt::format("{} of {}", noun, nodes[*parent].short_label())

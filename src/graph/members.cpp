@@ -30,6 +30,10 @@ Members::Members(const Graph& graph) : graph_(graph), project_(*graph.project) {
     if (package_of(file->path).empty()) packages_without_modules_.clear();
     packages_without_modules_.erase(package_of(file->path));
   }
+  find_opened();
+}
+
+void Members::find_opened() {
   for (const python::Action& action : project_.code.actions) {
     const auto file = by_path_.find(action.path);
     if (action.kind != python::Action::Kind::opens || action.by_name || file == by_path_.end())

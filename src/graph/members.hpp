@@ -37,6 +37,7 @@ class Members {
   [[nodiscard]] bool may_be_opened(const BinaryFile& file) const;
 
  private:
+  void find_opened();
   [[nodiscard]] bool is_analysed_on_request(const BinaryFile& file) const;
 
   const Graph& graph_;

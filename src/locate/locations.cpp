@@ -320,6 +320,17 @@ Strings Locations::installations() const {
   return paths;
 }
 
+std::map<std::string, std::string> read_venv_settings(const Path& prefix) {
+  std::map<std::string, std::string> settings;
+  for (const Path& config : glob(prefix, "pyvenv.cfg")) {
+    for (const std::string& line : split(without_bom(read_text_file(config)), "\r\n")) {
+      if (const std::size_t equals = line.find('='); equals != std::string::npos)
+        settings[lower(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
+    }
+  }
+  return settings;
+}
+
 std::vector<Path> python_prefixes(const Path& site, const SearchSettings& settings) {
   std::vector<Path> prefixes = settings.roots_for("conda-prefix");
   if (iequals(file_name(site), "site-packages"))
@@ -331,12 +342,8 @@ std::vector<Path> python_prefixes(const Path& site, const SearchSettings& settin
   if (const auto prefix = python_on_path(settings.environment)) add_once(prefixes, *prefix);
   // A virtual environment borrows its interpreter.
   for (const Path& prefix : std::vector(prefixes)) {
-    for (const Path& config : glob(prefix, "pyvenv.cfg")) {
-      for (const std::string& line : split(read_text_file(config), "\r\n")) {
-        if (line.starts_with("home"))
-          add_once(prefixes, clean_path(line.substr(line.find('=') + 1)));
-      }
-    }
+    const std::string home = read_venv_settings(prefix)["home"];
+    if (!home.empty()) add_once(prefixes, clean_path(home));
   }
   return prefixes;
 }

@@ -61,6 +61,8 @@ struct Locations {
 Locations find_locations(const Catalog& catalog, const SearchSettings& settings, Arch arch,
                          const Releases& wanted, const Listings& disk = {});
 
+/// The keys of its pyvenv.cfg, if it has one.
+std::map<std::string, std::string> read_venv_settings(const Path& prefix);
 /// The Python installations and environments that may be in use with this site-packages.
 std::vector<Path> python_prefixes(const Path& site, const SearchSettings& settings);
 /// That site, unless it is empty, and the site-packages of those Pythons.

@@ -63,7 +63,7 @@ std::map<NodeId, std::string> find_held_back(const Graph& graph, const BinaryFil
   std::ranges::copy_if(in_folder, std::back_inserter(without_snippet),
                        [&](NodeId id) { return graph.nodes[id].is_a(BinaryFile::Kind::program); });
   for (const NodeId id : graph.leaves_first(without_snippet))
-    reasons.emplace(id, "it is loaded before any Python could reach a companion");
+    reasons.emplace(id, "it is loaded before any Python could reach another wheel");
   for (const auto& [file, place] : opened_by_path(*graph.project))
     reasons.emplace(graph.node_of_file.at(file), place + " opens it by its path");
   for (const NodeId id : in_folder) {

@@ -251,7 +251,7 @@ class BuildCheck {
          fmt::format("PyTorch's CMake would not find the cuDNN in {} ({}), and would build without",
                      to_text(cudnn.tool.folder), cudnn.tool.found_through),
          can_be_built_with(cudnn)
-             ? "point CUDNN_ROOT at a cuDNN that serves the cards"
+             ? "point CUDNN_ROOT at a cuDNN that supports the cards"
              : "it has no cudnn.h or no cudnn.lib; unpack a whole cuDNN, and set CUDNN_ROOT"});
     return fitness;
   }

@@ -253,7 +253,7 @@ class Expression {
     if (item.kind == Item::Kind::path && name == "parents") {
       std::vector<List::Element> all;
       for (std::string up = normal_path(item.text + "/.."); !has(up, kUnknown);
-           up = normal_path(up + "/.."))
+           up = normal_path(up.append("/..")))
         all.push_back({{{Item::Kind::path, up}}});
       return state_.new_list(std::move(all));
     }

@@ -25,12 +25,12 @@ Value foreign_value(const std::string& name);
 std::optional<bool> has_attribute(const std::string& name, const Sources& sources);
 
 /// What a function of this name does, whoever's it is. Unset unless it is about DLLs.
-std::optional<Action::Kind> action_of_call(std::string_view name);
+std::optional<Action::Kind> action_of_call(std::string_view function);
 /// Whether the file has such a call.
 bool handles_dlls(std::string_view source);
 
 /// A call of any function that is not the wheel's. A method has a name such as "<str>.lower" or
 /// "<Path>.glob", and its object is the first argument.
-Value call_foreign(State& state, const std::string& name, const Arguments& arguments);
+Value call_foreign(State& state, const std::string& function, const Arguments& given);
 
 }  // namespace wheelrepair::python

@@ -29,8 +29,10 @@ void print_missing(Page& page, const Diagnostics& missing, const std::string& ta
   const bool share_hint =
       std::ranges::count(missing, missing.front().hint, &Diagnostic::hint) == std::ssize(missing) &&
       !one;
+  if (share_hint) print_hint(page, "  ", missing.front().hint);
   for (const Diagnostic& finding : missing) {
     page.line().add("  ").line(finding.subject, Style::bold);
+    if (!share_hint) print_hint(page, "    ", finding.hint);
     if (finding.chain.size() > 1) {
       page.add("    needed by ")
           .add(join({finding.chain.begin(), finding.chain.end() - 1}, " -> "));
@@ -39,10 +41,8 @@ void print_missing(Page& page, const Diagnostics& missing, const std::string& ta
       page.add("    ").line(finding.unusual_need.value_or(""));
     }
     for (const std::string& detail : finding.details) page.add("    ").line(detail);
-    if (!share_hint) print_hint(page, "    ", finding.hint);
   }
   page.line();
-  if (share_hint) print_hint(page, "  ", missing.front().hint);
   for (const std::string& place : places) page.add("  ").line(place, Style::dim);
 }
 
@@ -66,7 +66,8 @@ void print_kind(Page& page, const Diagnostics& kind, bool in_full) {
   const Diagnostic& first = kind.front();
   Strings subjects;
   print_label(page, first.code);
-  page.add(first.message);
+  page.add(first.package.empty() || !first.brief.empty() ? "" : first.package + ": ")
+      .add(first.message);
   for (const Diagnostic& other : std::span(kind).subspan(1)) {
     if (other.subject.empty() || other.subject == first.subject) {
       page.add("; " + other.message);
@@ -75,11 +76,11 @@ void print_kind(Page& page, const Diagnostics& kind, bool in_full) {
     }
   }
   page.line(subjects.empty() ? "" : fmt::format("; likewise {} (-v has each)", abridge(subjects)));
+  print_hint(page, "  ", first.hint);
   if (in_full || first.severity() == Severity::error) {
     if (first.chain.size() > 1) page.add("  chain: ").line(join(first.chain, " -> "));
     for (const std::string& detail : first.details) page.add("  ").line(detail);
   }
-  print_hint(page, "  ", first.hint);
 }
 
 }  // namespace
@@ -97,7 +98,8 @@ void print_error(Page& page, const Error& error) {
 void print_findings(Page& page, const Diagnostics& findings, const std::string& target,
                     int verbosity) {
   const auto is_missing = [](const Diagnostic& finding) {
-    return finding.code.is(codes::missing_dll) && finding.severity() == Severity::error;
+    return finding.code.is(codes::missing_dll) && finding.severity() == Severity::error &&
+           finding.brief.empty();
   };
   Diagnostics missing;
   std::ranges::copy_if(findings, std::back_inserter(missing), is_missing);

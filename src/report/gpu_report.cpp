@@ -76,7 +76,7 @@ void print_served_cards(Page& page, const std::vector<ServedCard>& cards,
                         const OldestDriver& driver) {
   const bool serves_any = std::ranges::any_of(cards, is_listed_card);
   page.line().line(
-      serves_any ? "Cards that the whole wheel serves" : "No card is served by the whole wheel",
+      serves_any ? "Cards that the whole wheel runs on" : "The whole wheel runs on no card",
       Style::bold);
   for (const ServedCard& card : cards) {
     if (!is_listed_card(card)) continue;
@@ -103,7 +103,7 @@ void print_gpu_row(Page& page, const GpuTable& table, std::string_view title, st
 std::string counts_title(const GpuTable::Row& row) {
   const std::size_t containers = row.verdicts.front().containers;
   return row.rule == GpuRule::most_containers && containers > 1
-             ? fmt::format("  of {} containers", containers)
+             ? fmt::format("  of {} kernel files", containers)
              : "";
 }
 
@@ -118,7 +118,7 @@ Strings gpu_requirements(const GpuSummary& summary) {
                                 caveat_of(card), card.names.empty() ? "" : ": ",
                                 join(card.names, ", ")));
   }
-  if (lines.empty()) return {"No card is served"};
+  if (lines.empty()) return {"It runs on no card"};
   const std::string driver = driver_text(summary.cards, summary.driver);
   if (!driver.empty()) lines.push_back("Oldest driver: " + driver);
   std::map<std::string, Strings> by_last_driver;
@@ -158,11 +158,12 @@ void print_gpu_answers(Page& page, const GpuSummary& summary) {
     if (summary.cards.empty()) {
       page.add("not used", Style::yellow).line(", as the wheel has no GPU code");
     } else if (card.support == GpuSupport::none) {
-      page.add("not served", Style::red).line(" by " + abridge(card.held_back_by));
+      page.add("not supported", Style::red).line(" by " + abridge(card.held_back_by));
     } else if (card.support == GpuSupport::unknown) {
       page.add("unknown", Style::yellow).line(" for " + abridge(card.held_back_by));
     } else {
-      page.add("served", Style::green).add(card.support == GpuSupport::ptx ? " through PTX" : "");
+      page.add("supported", Style::green)
+          .add(card.support == GpuSupport::ptx ? " through PTX" : "");
       page.line(card.served_by.empty() ? "" : ", by " + abridge(card.served_by));
     }
   }
@@ -179,7 +180,7 @@ void print_gpu_summary(Page& page, const GpuSummary& summary, int verbosity) {
                     (is_first ? " (" + card.names[0] + ")" : std::string(caveat_of(card))));
   }
   page.add("Cards: ", Style::bold)
-      .add(cards.empty() ? "none is served by the whole wheel" : join(cards, ", "));
+      .add(cards.empty() ? "none runs the whole wheel" : join(cards, ", "));
   const bool has_driver = !cards.empty() && !summary.driver.version.empty();
   page.line(has_driver ? fmt::format("; driver {} or later", summary.driver.version) : "");
 }
@@ -192,8 +193,12 @@ void set_gpu_table(JsonReport& report, const GpuTable& table) {
   report.document().result()["gpu"] = std::move(json);
 }
 
+Json gpu_json(const GpuSummary& summary) {
+  return whole_wheel_json(summary.cards, summary.driver);
+}
+
 void set_gpu_summary(JsonReport& report, const GpuSummary& summary) {
-  report.document().result()["gpu"] = whole_wheel_json(summary.cards, summary.driver);
+  report.document().result()["gpu"] = gpu_json(summary);
 }
 
 }  // namespace wheelrepair

@@ -48,8 +48,8 @@ void JsonReport::set_error(const Error& error) {
   document_->result()["error"] = {{"message", error.what()}, {"hint", text_or_null(error.hint())}};
 }
 
-void JsonReport::set_findings(const Diagnostics& findings) {
-  document_->result()["findings"] = array_of(findings, [](const Diagnostic& diagnostic) -> Json {
+Json findings_json(const Diagnostics& findings) {
+  return array_of(findings, [](const Diagnostic& diagnostic) -> Json {
     const Finding finding = diagnostic.to_finding();
     return {{"code", finding.code},
             {"severity", to_string(finding.severity)},
@@ -57,8 +57,13 @@ void JsonReport::set_findings(const Diagnostics& findings) {
             {"message", finding.message},
             {"hint", text_or_null(finding.hint)},
             {"chain", finding.chain},
-            {"details", finding.details}};
+            {"details", finding.details},
+            {"package", text_or_null(diagnostic.package)}};
   });
+}
+
+void JsonReport::set_findings(const Diagnostics& findings) {
+  document_->result()["findings"] = findings_json(findings);
 }
 
 void JsonReport::set_graph(const Graph& graph) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/json.hpp"
+#include "run/doctor.hpp"
 
 namespace wheelrepair {
 
@@ -14,6 +15,13 @@ struct JsonReport::Document {
 
   Json& result() { return root["results"].back(); }
 };
+
+// The parts that more than one command has.
+Json findings_json(const Diagnostics& findings);
+Json needs_json(const Needs& needs);
+Json gpu_json(const GpuSummary& summary);
+Json machine_json(const std::optional<Machine>& machine);
+Json attempts_json(const std::vector<LoadAttempt>& attempts);
 
 inline Json text_or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);

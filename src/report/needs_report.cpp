@@ -45,7 +45,8 @@ std::vector<Statement> state_further(const Needs& needs, bool with_short_paths) 
   if (needs.committed_bytes() >= kLargeCommit) {
     all.push_back(
         {format_size(needs.committed_bytes()) + " of memory or paging file for each process",
-         needs.commits.front().cause.label});
+         fmt::format("{} ({} of it)", needs.commits.front().cause.label,
+                     format_size(needs.commits.front().bytes))});
   }
   if (!needs.unsigned_binaries.empty()) {
     all.push_back({fmt::format(
@@ -109,22 +110,25 @@ void print_needs(Page& page, const Needs& needs, int verbosity) {
     page.line("  unsigned: " + member, Style::dim);
 }
 
-void set_needs(JsonReport& report, const Needs& needs) {
+Json needs_json(const Needs& needs) {
   const auto component_json = [](const Needs::Component& need) -> Json {
     return {{"name", need.component.name}, {"dll", need.dll}, {"binary", need.cause.label}};
   };
-  report.document().result()["needs"] = {
-      {"windows", windows_json(needs.oldest_windows())},
-      {"components", array_of(needs.components, component_json)},
-      {"cpu", needs.instructions ? processor_json(*needs.instructions) : Json()},
-      {"runtime", dlls_json(needs.runtime)},
-      {"excluded", dlls_json(needs.excluded)},
-      {"required", needs.required},
-      {"longest_path", needs.paths.empty() ? Json() : path_json(needs.paths.front())},
-      {"commit",
-       {{"bytes", needs.committed_bytes()},
-        {"binary", needs.commits.empty() ? Json() : Json(needs.commits.front().cause.label)}}},
-      {"unsigned", needs.unsigned_binaries}};
+  return {{"windows", windows_json(needs.oldest_windows())},
+          {"components", array_of(needs.components, component_json)},
+          {"cpu", needs.instructions ? processor_json(*needs.instructions) : Json()},
+          {"runtime", dlls_json(needs.runtime)},
+          {"excluded", dlls_json(needs.excluded)},
+          {"required", needs.required},
+          {"longest_path", needs.paths.empty() ? Json() : path_json(needs.paths.front())},
+          {"commit",
+           {{"bytes", needs.committed_bytes()},
+            {"binary", needs.commits.empty() ? Json() : Json(needs.commits.front().cause.label)}}},
+          {"unsigned", needs.unsigned_binaries}};
+}
+
+void set_needs(JsonReport& report, const Needs& needs) {
+  report.document().result()["needs"] = needs_json(needs);
 }
 
 }  // namespace wheelrepair

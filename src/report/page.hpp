@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -35,6 +36,18 @@ class Page {
   Page& line(std::string_view text = "", Style style = Style::plain) {
     add(text, style).text_ += '\n';
     return *this;
+  }
+
+  /// Broken into lines that fit a narrow terminal.
+  Page& paragraph(std::string_view indent, std::string_view text) {
+    constexpr std::size_t kWidth = 78;
+    std::string row;
+    for (const std::string& word : split(text, " ")) {
+      if (!row.empty() && indent.size() + row.size() + word.size() >= kWidth)
+        add(indent).line(std::exchange(row, ""));
+      row += row.empty() ? word : ' ' + word;
+    }
+    return add(indent).line(row);
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -7,6 +7,11 @@
 namespace wheelrepair {
 namespace {
 
+/// Beside JSON's, which cannot change.
+std::string_view words_for(EdgeKind kind) {
+  return kind == EdgeKind::opened ? "opened at run time" : to_string(kind);
+}
+
 void print_tree(Page& page, const Graph& graph, bool verbose) {
   struct Row {
     Edge edge;
@@ -26,7 +31,7 @@ void print_tree(Page& page, const Graph& graph, bool verbose) {
     page.add(std::string(2 * (1 + std::min(row.depth, kDeepestIndent)), ' '));
     page.add(row.importer ? node.name : node.label(), look_of(node).style);
     Strings remarks;
-    if (row.edge.kind != EdgeKind::import) remarks.emplace_back(to_string(row.edge.kind));
+    if (row.edge.kind != EdgeKind::import) remarks.emplace_back(words_for(row.edge.kind));
     if (!node.in_wheel()) remarks.emplace_back(look_of(node).name);
     page.line(remarks.empty() ? "" : fmt::format(" ({})", join(remarks, ", ")), Style::dim);
     // Each DLL's own needs are listed once, on its shortest chain.
@@ -39,7 +44,21 @@ void print_tree(Page& page, const Graph& graph, bool verbose) {
   }
 }
 
-void print_added(Page& page, const Repair& repair, const Search& search) {
+void print_added_by_folder(Page& page, const Search& search, const NodeIds& added) {
+  std::map<std::string, Strings> by_folder;
+  for (const NodeId id : added) {
+    const Node& node = search.graph.nodes[id];
+    by_folder[fmt::format("{} ({})", to_text(node.file()->on_disk()->path.parent_path()),
+                          search.folder_of(node).label)]
+        .push_back(node.name);
+  }
+  for (const auto& [folder, names] : by_folder)
+    page.line("  from " + folder).paragraph("    ", join(names, ", "));
+  page.line("  -v says why each is needed, and where it goes", Style::dim);
+}
+
+void print_added(Page& page, const Repair& repair, const Search& search, int verbosity) {
+  constexpr std::size_t kMostInFull = 5;
   const Graph& graph = search.graph;
   NodeIds added = search.found();
   std::ranges::sort(added, {}, [&](NodeId id) { return lower(graph.nodes[id].name); });
@@ -49,6 +68,8 @@ void print_added(Page& page, const Repair& repair, const Search& search) {
                                  : fmt::format("To be added: {} ({})",
                                                count_of(added.size(), "DLL"), format_size(bytes)),
                    Style::bold);
+  if (verbosity <= 0 && added.size() > kMostInFull)
+    return print_added_by_folder(page, search, added);
   for (const NodeId id : added) {
     const Node& node = graph.nodes[id];
     const std::string version = node.file()->version();
@@ -113,10 +134,9 @@ OriginLook look_of(const Node& node) {
   return {"missing", "not found", Style::red, "#ffa8a8"};
 }
 
-void print_plan(Page& page, const Repair& repair, int verbosity) {
+void print_answer(Page& page, const Repair& repair) {
   const Graph& graph = repair.shown_graph();
   const Diagnostics& findings = repair.findings();
-  constexpr std::ptrdiff_t kLongestTree = 40;
   Strings facts = {std::string(to_string(graph.project->arch))};
   for (const Release& release : graph.built_with) facts.push_back("built with " + release.text());
   if (graph.project->layout.own_folder)
@@ -131,7 +151,12 @@ void print_plan(Page& page, const Repair& repair, int verbosity) {
   if (errors > 0) verdict = "It cannot be repaired: " + count_of(errors, "error");
   page.add(verdict, errors > 0 ? Style::red : Style::green)
       .line(warnings > 0 ? "; " + count_of(warnings, "warning") : "");
-  if (repair.search) print_added(page, repair, *repair.search);
+}
+
+void print_plan(Page& page, const Repair& repair, int verbosity) {
+  constexpr std::ptrdiff_t kLongestTree = 40;
+  const Graph& graph = repair.shown_graph();
+  if (repair.search) print_added(page, repair, *repair.search, verbosity);
   if (verbosity > 0) print_licenses(page, repair.notes.licenses);
   print_moved(page, repair);
   if (verbosity >= 0 && !graph.reached().empty()) {
@@ -171,7 +196,7 @@ void print_why(Page& page, const Search& search, NodeId id, int verbosity) {
       const EdgeKind kind =
           std::ranges::find(graph.nodes[path[i - 1]].needs, path[i], &Edge::to)->kind;
       page.add(" -> ").add(graph.nodes[path[i]].name);
-      if (kind != EdgeKind::import) page.add(fmt::format(" ({})", to_string(kind)), Style::dim);
+      if (kind != EdgeKind::import) page.add(fmt::format(" ({})", words_for(kind)), Style::dim);
     }
     if (path.size() == 1)
       page.add(node.is_included ? " (`--include` names it)" : " (the package loads it)",
@@ -211,7 +236,7 @@ std::string to_dot(const Graph& graph, bool verbose) {
       if (!is_shown(edge.to)) continue;
       dot +=
           fmt::format("  n{} -> n{} [style={}, label=\"{}\"];\n", id, edge.to, lines.at(edge.kind),
-                      edge.kind == EdgeKind::import ? "" : to_string(edge.kind));
+                      edge.kind == EdgeKind::import ? "" : words_for(edge.kind));
     }
   }
   return dot + "}\n";

@@ -29,41 +29,60 @@ void print_diagnosis(Page& page, const Diagnosis& diagnosis) {
     page.add("will not work here", Style::red).line(": " + findings.front().message);
   } else if (diagnosis.attempts.empty()) {
     page.add("not tried here", Style::yellow)
-        .line(": " + (warnings > 0
-                          ? count_of(warnings, "warning")
-                          : "no rival copies found; `wheelrepair check` looks for missing DLLs"));
+        .line(": " + (warnings > 0 ? count_of(warnings, "warning")
+                                   : "no other copy of its DLLs was found; `wheelrepair check` "
+                                     "looks for missing ones"));
+  } else if (const std::string lack = diagnosis.host.lack_of_gpu(); !lack.empty()) {
+    page.add("loads here, but only for the processor", Style::yellow).line(": " + lack);
   } else {
     page.add("loads here", warnings > 0 ? Style::yellow : Style::green)
         .add(": " + count_of(diagnosis.attempts.size(), "file") + " loaded")
         .line(warnings > 0 ? ", with " + count_of(warnings, "warning") : "");
   }
-  if (!diagnosis.machine) return;
-  const Machine& machine = *diagnosis.machine;
-  Strings facts = {fmt::format("Windows build {}", machine.windows_build)};
+}
+
+Strings describe_host(const Catalog& catalog, const Host& host) {
+  Strings facts;
+  if (host.machine) facts.push_back(catalog.windows.of_build(host.machine->windows_build).text());
+  for (const Machine::Card& card : host.cards)
+    facts.push_back(fmt::format("{} ({})", short_name(card), card.capability.text()));
+  if (!host.machine) return facts;
+  const Machine& machine = *host.machine;
+  if (machine.driver) {
+    facts.push_back(machine.driver_version.empty() ? "a driver for CUDA " + machine.driver->text()
+                                                   : "driver " + machine.driver_version);
+  }
   if (machine.cpu) facts.emplace_back(to_string(*machine.cpu));
-  facts.emplace_back(machine.has_long_paths ? "long paths on" : "long paths off");
-  for (const Machine::Card& card : machine.cards)
-    facts.push_back(fmt::format("{} ({})", card.name, card.capability.text()));
-  if (machine.driver) facts.push_back("a driver for CUDA " + machine.driver->text());
+  return facts;
+}
+
+void print_host(Page& page, const Catalog& catalog, const Host& host) {
+  if (!host.machine) return;
+  Strings facts = describe_host(catalog, host);
+  facts.emplace_back(host.machine->has_long_paths ? "long paths on" : "long paths off");
   page.line("This machine: " + join(facts, ", "), Style::dim);
 }
 
-void set_machine(JsonReport& report, const Diagnosis& diagnosis) {
-  Json& json = report.document().result()["machine"];
-  if (!diagnosis.machine) return;
-  const Machine& machine = *diagnosis.machine;
-  json = {{"windows_build", machine.windows_build},
-          {"cpu", machine.cpu ? Json(short_name(*machine.cpu)) : Json()},
-          {"long_paths", machine.has_long_paths},
-          {"driver_cuda", machine.driver ? Json(machine.driver->text()) : Json()},
-          {"cards", array_of(machine.cards, [](const Machine::Card& card) -> Json {
+Json machine_json(const std::optional<Machine>& machine) {
+  if (!machine) return {};
+  return {{"windows_build", machine->windows_build},
+          {"cpu", machine->cpu ? Json(short_name(*machine->cpu)) : Json()},
+          {"long_paths", machine->has_long_paths},
+          {"driver_cuda", machine->driver ? Json(machine->driver->text()) : Json()},
+          {"driver", text_or_null(machine->driver_version)},
+          {"cards", array_of(machine->cards, [](const Machine::Card& card) -> Json {
              return {{"name", card.name}, {"capability", card.capability.text()}};
            })}};
+}
+
+void set_machine(JsonReport& report, const Diagnosis& diagnosis) {
+  report.document().result()["machine"] = machine_json(diagnosis.host.machine);
 }
 
 void print_attempts(Page& page, const Catalog& catalog, const std::vector<LoadAttempt>& attempts,
                     int verbosity) {
   for (const LoadAttempt& attempt : attempts) {
+    if (attempt.loaded && verbosity <= 0) continue;
     page.add(attempt.loaded ? "loaded " : "FAILED ", attempt.loaded ? Style::green : Style::red)
         .line(attempt.member);
     for (const auto& [name, path] : attempt.dependencies) {
@@ -137,14 +156,18 @@ void set_trial(JsonReport& report, const std::vector<Path>& wheels, const Trial&
   result["never_loaded"] = trial.never_loaded;
 }
 
-void set_attempts(JsonReport& report, const std::vector<LoadAttempt>& attempts) {
-  report.document().result()["loads"] = array_of(attempts, [](const LoadAttempt& attempt) -> Json {
+Json attempts_json(const std::vector<LoadAttempt>& attempts) {
+  return array_of(attempts, [](const LoadAttempt& attempt) -> Json {
     return {{"member", attempt.member},
             {"loaded", attempt.loaded},
             {"dependencies", array_of(attempt.dependencies, [](const auto& dependency) -> Json {
                return {{"name", dependency.first}, {"path", to_text(dependency.second)}};
              })}};
   });
+}
+
+void set_attempts(JsonReport& report, const std::vector<LoadAttempt>& attempts) {
+  report.document().result()["loads"] = attempts_json(attempts);
 }
 
 void set_observed(JsonReport& report, const std::vector<ObservedDll>& observed) {

@@ -10,6 +10,9 @@ namespace wheelrepair {
 
 /// The answer in one line, and then the machine in another.
 void print_diagnosis(Page& page, const Diagnosis& diagnosis);
+/// Its Windows, cards, driver and processor, as far as they are known.
+Strings describe_host(const Catalog& catalog, const Host& host);
+void print_host(Page& page, const Catalog& catalog, const Host& host);
 void set_machine(JsonReport& report, const Diagnosis& diagnosis);
 void print_attempts(Page& page, const Catalog& catalog, const std::vector<LoadAttempt>& attempts,
                     int verbosity);

@@ -20,6 +20,8 @@ void print_findings(Page& page, const Diagnostics& findings, const std::string& 
 void print_verdict(Page& page, const Diagnostics& findings, const std::string& target,
                    std::string_view if_none);
 
+/// Whether it can be repaired.
+void print_answer(Page& page, const Repair& repair);
 /// `verbosity` is below 0 for -q and above it for -v.
 void print_plan(Page& page, const Repair& repair, int verbosity);
 void print_why(Page& page, const Search& search, NodeId id, int verbosity);

@@ -80,10 +80,10 @@ void check_roots(const Search& search, Diagnostics& findings) {
 Diagnostics check_folder_options(const Locations& locations) {
   Diagnostics findings;
   for (const auto& [flag, why] : locations.unusable_flags) {
-    findings.push_back({codes::unusable_folder, flag,
-                        fmt::format("`{}` leads to no DLL: {}", flag, why),
-                        "`--add-path` takes a folder of DLLs, and a root option the top folder of "
-                        "an installation"});
+    findings.push_back(
+        {codes::unusable_folder, flag, fmt::format("`{}` leads to no DLL: {}", flag, why),
+         "`--add-path` takes a folder of DLLs, and the other folder options the top folder of "
+         "an installation"});
   }
   return findings;
 }

@@ -206,11 +206,30 @@ std::unique_ptr<TemporaryPrefix> install_for_doctor(const Graph& graph, const Wo
   return prefix;
 }
 
+void check_this_machine(const Graph& graph, const SearchSettings& search,
+                        std::chrono::milliseconds time_limit, unsigned jobs, Diagnosis& diagnosis) {
+  Host& host = diagnosis.host;
+  if (!summarise_gpus(graph, {}).cards.empty()) host.ask_driver(time_limit);
+  if (const std::string lack = host.lack_of_gpu(); !lack.empty()) {
+    diagnosis.findings.push_back(
+        {host.has_failed_driver ? codes::not_checked.as(Severity::warning) : codes::not_checked,
+         "nvcuda.dll", lack + ", so the GPU code cannot run", "install NVIDIA's driver"});
+  }
+  diagnosis.needs = find_needs(graph, host.settings_for(graph.project->arch, jobs));
+  append(diagnosis.findings, host.judge_cards(diagnosis.needs));
+  // An installed package has got past its paths.
+  const std::vector<Path> sites =
+      graph.project->wheel != nullptr ? site_folders({}, search) : std::vector<Path>();
+  append(diagnosis.findings,
+         host.judge(*graph.catalog, diagnosis.needs,
+                    sites.empty() ? "" : to_text(absolute_path(sites.front()))));
+}
+
 }  // namespace
 
-Diagnosis diagnose(const Graph& graph, const SearchSettings& search,
+Diagnosis diagnose(const Graph& graph, const SearchSettings& search, const GpuSettings& gpus,
                    std::chrono::milliseconds time_limit, const Workers& workers) {
-  Diagnosis diagnosis;
+  Diagnosis diagnosis{.host = Host(gpus)};
   if (probe_architecture() == graph.project->arch) {
     const auto installed = graph.project->wheel ? install_for_doctor(graph, workers) : nullptr;
     Examination(graph, installed.get(), search, time_limit).run(diagnosis);

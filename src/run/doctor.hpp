@@ -9,7 +9,7 @@
 #include "base/progress.hpp"
 #include "check/findings.hpp"
 #include "locate/locations.hpp"
-#include "run/machine.hpp"
+#include "run/host.hpp"
 
 namespace wheelrepair {
 
@@ -22,23 +22,18 @@ struct LoadAttempt {
 
 struct Diagnosis {
   Needs needs;
-  std::optional<Machine> machine;     ///< Unset outside Windows.
+  Host host;
   std::vector<LoadAttempt> attempts;  ///< Leaves first, up to the first that failed.
   Diagnostics findings;
 };
 
 /// Runs the package's DLLs, each in a child process with this time limit. A wheel is installed in a
 /// temporary folder for that.
-Diagnosis diagnose(const Graph& graph, const SearchSettings& search,
+Diagnosis diagnose(const Graph& graph, const SearchSettings& search, const GpuSettings& gpus,
                    std::chrono::milliseconds time_limit, const Workers& workers);
 
-/// Fills in the needs and the machine, and reports where they differ.
-void check_this_machine(const Graph& graph, const SearchSettings& search,
-                        std::chrono::milliseconds time_limit, unsigned jobs, Diagnosis& diagnosis);
-/// `site` is where the package is or would be installed; it may be empty.
-Diagnostics judge_machine(const Catalog& catalog, const Needs& needs, const Machine& machine,
-                          const std::string& site);
-
+/// Why the graph's package would fail with that copy of a node's DLL in its process.
+std::optional<std::string> harm_of_copy(const Graph& graph, NodeId id, const BinaryFile& copy);
 void check_rival_copies(const Graph& graph, const SearchSettings& search, Diagnostics& findings);
 /// What to do about another DLL of this file's name: `advice`, and renaming where that can help.
 std::string rival_hint(const Graph& graph, const BinaryFile& file, std::string_view advice);

@@ -1,9 +1,10 @@
 #include "run/explain.hpp"
 
 #include <fmt/format.h>
-#include <map>
+
 #include "base/codes.hpp"
 #include "base/paths.hpp"
+#include "catalog/explanations.hpp"
 #include "wheel/member.hpp"
 
 namespace wheelrepair {
@@ -71,18 +72,9 @@ void name_missing_function(const Catalog& catalog, const std::vector<Import>& im
 }
 
 std::string hint_for_error(std::uint32_t code) {
-  const std::map<std::uint32_t, std::string_view> hints = {
-      {127, "a DLL that it imports lacks a function"},
-      {182, "a DLL that it imports lacks an ordinal"},
-      {193, "it, or a DLL that it imports, is damaged or of another architecture"},
-      {206, "its path is too long; install the package nearer to the top of the drive"},
-      {1260, "a policy of this machine forbids it; ask the administrator"},
-      {1455, "the paging file is too small; enlarge it, or start fewer processes"},
-      {4551,
-       "Smart App Control or another policy blocks unsigned code; `wheelrepair show -v` "
-       "lists the unsigned files"}};
-  return hints.contains(code) ? std::string(hints.at(code))
-                              : fmt::format("`net helpmsg {}` says what that means", code);
+  const Explanation* const known = explanation_of_error(code);
+  return known != nullptr ? known->meaning + ' ' + known->remedy
+                          : fmt::format("`net helpmsg {}` says what that means", code);
 }
 
 }  // namespace
@@ -107,6 +99,11 @@ Diagnostic explain_crash(const std::string& subject, Strings chain, std::uint32_
             "rebuild it for this processor, for example without AVX2 or AVX-512",
             std::move(chain),
             {"this processor has " + join(processor_features(), ", ")}};
+  }
+  if (const Explanation* const known = explanation_of_error(code);
+      known != nullptr && has(known->findings, codes::load_failed.name)) {
+    return {codes::load_failed, subject, fmt::format("{} failed to load ({:#x})", subject, code),
+            hint_for_error(code), std::move(chain)};
   }
   return {codes::load_crash, subject,
           fmt::format("{0} crashed{1} (code {2:#x}, {2})", subject,

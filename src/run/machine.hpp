@@ -18,6 +18,7 @@ struct Machine {
   std::optional<pe::CpuLevel> cpu;
   bool has_long_paths = false;
   std::optional<Version> driver;  ///< The newest CUDA that it runs.
+  std::string driver_version;     ///< Such as "581.57". Empty if its file does not say.
   std::vector<Card> cards;
 };
 

@@ -1,10 +1,25 @@
 // Each argument of the child is a path after a letter: F registers a folder, P and L load a DLL,
-// and R loads one with a retry on PATH. It answers in a message: "<outcome> <error code>".
-// With no argument, it asks the GPU driver.
+// and R loads one with a retry on PATH. Only a failure of P does not end it. It answers in a
+// message: "<outcome> <error code>". With no argument, it asks the GPU driver.
 #include "run/probe.hpp"
+
+#include <fmt/format.h>
+
 #include <array>
+#include "wheel/member.hpp"
 
 namespace wheelrepair {
+namespace {
+
+/// The files of driver 581.57 have the version 32.0.15.8157.
+std::string driver_version_of(const std::string& file_version) {
+  const Strings parts = split(file_version, ".");
+  if (parts.size() != 4 || parts[2].size() != 2 || parts[3].size() > 4) return "";
+  const std::string digits = fmt::format("{}{:0>4}", parts[2].back(), parts[3]);
+  return digits.substr(0, 3) + '.' + digits.substr(3);
+}
+
+}  // namespace
 
 ProbeResult probe(const ProbeRequest& request) {
   Launch launch{
@@ -14,6 +29,7 @@ ProbeResult probe(const ProbeRequest& request) {
   };
   for (const Path& folder : request.folders) add('F', folder);
   for (const Path& dll : request.preload) add('P', dll);
+  for (const Path& dll : request.before) add('L', dll);
   add(request.retry_on_path ? 'R' : 'L', request.dll);
 
   const Watched run = watch(launch);
@@ -45,6 +61,10 @@ bool probe_gpus(Machine& machine, std::chrono::milliseconds time_limit) {
     } else if (version) {
       machine.cards.push_back({text.substr(text.find(' ') + 1), *version});
     }
+  }
+  for (const Watched::Image& image : run.images) {
+    if (iequals(file_name(image.path), "nvcuda.dll"))
+      machine.driver_version = driver_version_of(BinaryFile::on_this_machine(image.path).version());
   }
   return run.exit_code == 0U;
 }

@@ -21,6 +21,7 @@ struct ProbeRequest {
   std::vector<Path> preload;
   bool retry_on_path = false;  ///< After error 126, as torch does.
   std::chrono::milliseconds time_limit{};
+  std::vector<Path> before;  ///< Loaded first; unlike `preload`, each has to load.
 };
 
 struct ProbeResult {

@@ -58,6 +58,7 @@ int run_probe_child(const Strings& arguments) {
       folders += path + L';';
     } else {
       result = load(path, item.starts_with('R'), folders);
+      if (item.starts_with('L') && result.first == Outcome::failed) break;
     }
   }
   answer(fmt::format("{} {}", static_cast<int>(result.first), result.second));

@@ -60,7 +60,8 @@ class RivalJudge {
                             : std::optional(second_openmp(*file, *node.family, places));
     for (const Rival& rival : rivals) {
       // What lies on PATH or beside Python is loaded only if a package asks for it by name.
-      const auto harm = file != nullptr || rival.is_projects ? harm_of(id, rival) : std::nullopt;
+      if (file == nullptr && !rival.is_projects) continue;
+      const auto harm = harm_of_copy(graph_, id, BinaryFile::on_this_machine(rival.path));
       if (harm) return breaks_it(id, rival, *harm);
     }
     if (file == nullptr || rivals.empty()) return std::nullopt;
@@ -70,7 +71,7 @@ class RivalJudge {
     // A runtime's releases are made to stand in for each other.
     const bool is_runtime = node.family != nullptr && node.family->follows_linker;
     const std::string advice =
-        "whichever is loaded first serves the whole process; import this package first";
+        "whichever is loaded first is used by the whole process; import this package first";
     // A mangled package keeps a plain copy that nothing of its own imports.
     const bool can_be_renamed =
         !is_cpp_runtime(node) || std::ranges::any_of(node.needed_by, [&](NodeId from) {
@@ -108,33 +109,6 @@ class RivalJudge {
     return found;
   }
 
-  /// Why the package would fail with that copy in its process.
-  [[nodiscard]] std::optional<std::string> harm_of(NodeId id, const Rival& rival) const {
-    const Node& node = graph_.nodes[id];
-    const BinaryFile copy = BinaryFile::on_this_machine(rival.path);
-    if (!copy.runs_on(graph_.project->arch)) return std::nullopt;
-    for (const NodeId from : node.needed_by) {
-      const Node& importer = graph_.nodes[from];
-      // A runtime's parts come with the copy that is loaded.
-      if (is_cpp_runtime(importer)) continue;
-      for (const Edge& edge : importer.needs) {
-        if (edge.to != id || edge.link == nullptr || edge.kind == EdgeKind::forwarder) continue;
-        if (breaks_new_code(node.family, copy) &&
-            is_new_code(*node.family, {importer.binary(), edge.link})) {
-          return fmt::format("it is version {}, and {} was linked by Visual C++ {}", copy.version(),
-                             importer.label(), importer.binary()->image.linker.text());
-        }
-        Strings lacking = edge.link->symbols;
-        std::erase_if(lacking, [&](const std::string& s) { return copy.binary->exports.has(s); });
-        if (!lacking.empty()) {
-          return fmt::format("it does not export {}, which {} imports", abridge(lacking),
-                             importer.label());
-        }
-      }
-    }
-    return std::nullopt;
-  }
-
   [[nodiscard]] Diagnostic breaks_it(NodeId id, const Rival& rival, const std::string& harm) const {
     const Node& node = graph_.nodes[id];
     std::string hint =
@@ -166,6 +140,31 @@ class RivalJudge {
 };
 
 }  // namespace
+
+std::optional<std::string> harm_of_copy(const Graph& graph, NodeId id, const BinaryFile& copy) {
+  const Node& node = graph.nodes[id];
+  if (!copy.runs_on(graph.project->arch)) return std::nullopt;
+  for (const NodeId from : node.needed_by) {
+    const Node& importer = graph.nodes[from];
+    // A runtime's parts come with the copy that is loaded.
+    if (is_cpp_runtime(importer)) continue;
+    for (const Edge& edge : importer.needs) {
+      if (edge.to != id || edge.link == nullptr || edge.kind == EdgeKind::forwarder) continue;
+      if (breaks_new_code(node.family, copy) &&
+          is_new_code(*node.family, {importer.binary(), edge.link})) {
+        return fmt::format("it is version {}, and {} was linked by Visual C++ {}", copy.version(),
+                           importer.label(), importer.binary()->image.linker.text());
+      }
+      Strings lacking = edge.link->symbols;
+      std::erase_if(lacking, [&](const std::string& s) { return copy.binary->exports.has(s); });
+      if (!lacking.empty()) {
+        return fmt::format("it does not export {}, which {} imports", abridge(lacking),
+                           importer.label());
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 std::string rival_hint(const Graph& graph, const BinaryFile& file, std::string_view advice) {
   const Family* const family = graph.family_of(file.name);

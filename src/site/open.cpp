@@ -40,6 +40,33 @@ std::string find_dist_info(const Project& project) {
   return found.empty() ? "" : *found.begin();
 }
 
+void list_folder_members(Project& project, std::shared_ptr<const InstalledProject> installed) {
+  project.installed = std::move(installed);
+  project.path = project.installed->folder();
+  const auto folder = std::make_shared<const FolderContainer>(*project.installed);
+  project.gaps = folder->gaps();
+  list_members(project, folder);
+}
+
+Strings recorded_paths(const Path& dist_info) {
+  Strings rows;
+  for_each_row(without_bom(read_text_file(dist_info / "RECORD")),
+               [&](const RecordRow& row) { rows.push_back(replace_all(row.path, "\\", "/")); });
+  return rows;
+}
+
+/// What lies outside site-packages has the path that it had in the wheel.
+void put_recorded(Project& project, const Path& dist_info, const std::string& row) {
+  const Path file = (dist_info.parent_path() / to_path(row)).lexically_normal();
+  const std::optional<FileInfo> info = file_info(file);
+  if (!info || info->is_folder) return;
+  std::string_view below = row;
+  while (below.starts_with("../")) below.remove_prefix(3);
+  const std::string path =
+      below == row ? row : fmt::format("{}.data/data/{}", stem_of(file_name(dist_info)), below);
+  project.put(Member::of_file(path, {file, *info}));
+}
+
 }  // namespace
 
 void read_dist_info(Project& project) {
@@ -64,11 +91,7 @@ void read_dist_info(Project& project) {
 Project open_project(const Path& path) {
   Project project;
   if (is_folder(path)) {
-    project.installed = InstalledProject::find(path);
-    project.path = project.installed->folder();
-    const auto folder = std::make_shared<const FolderContainer>(*project.installed);
-    project.gaps = folder->gaps();
-    list_members(project, folder);
+    list_folder_members(project, InstalledProject::find(path));
   } else {
     project.path = path;
     project.wheel_name = file_name(path);
@@ -80,12 +103,22 @@ Project open_project(const Path& path) {
   return project;
 }
 
+Project open_in_environment(const std::shared_ptr<const InstalledProject>& installed) {
+  Project project{.standing = Project::Standing::neighbour};
+  list_folder_members(project, installed);
+  const Path dist_info = installed->site.folder() / to_path(installed->dist_info);
+  for (const std::string& row :
+       installed->dist_info.empty() ? Strings() : recorded_paths(dist_info)) {
+    if (matches("../*.dll", row)) put_recorded(project, dist_info, row);
+  }
+  read_dist_info(project);
+  return project;
+}
+
 Project open_installed(const Path& dist_info) {
   Project project{.standing = Project::Standing::neighbour, .path = dist_info};
   const std::string folder = file_name(dist_info);
-  Strings rows;
-  for_each_row(without_bom(read_text_file(dist_info / "RECORD")),
-               [&](const RecordRow& row) { rows.push_back(replace_all(row.path, "\\", "/")); });
+  Strings rows = recorded_paths(dist_info);
   const bool has_dlls =
       std::ranges::any_of(rows, [](const std::string& row) { return iends_with(row, ".dll"); });
   std::erase_if(rows, [&](const std::string& row) {
@@ -93,16 +126,7 @@ Project open_installed(const Path& dist_info) {
   });
   for (const std::string_view file : {"METADATA", "WHEEL", "WHEELREPAIR"})
     rows.push_back(in_folder(folder, file));
-  for (const std::string& row : rows) {
-    const Path file = (dist_info.parent_path() / to_path(row)).lexically_normal();
-    const std::optional<FileInfo> info = file_info(file);
-    if (!info || info->is_folder) continue;
-    std::string_view below = row;
-    while (below.starts_with("../")) below.remove_prefix(3);
-    const std::string path =
-        below == row ? row : fmt::format("{}.data/data/{}", stem_of(folder), below);
-    project.put(Member::of_file(path, {file, *info}));
-  }
+  for (const std::string& row : rows) put_recorded(project, dist_info, row);
   read_dist_info(project);
   if (project.version.empty()) project.version = stem_of(folder).substr(folder.find('-') + 1);
   return project;

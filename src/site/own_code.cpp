@@ -39,7 +39,7 @@ void add_what_binaries_do(const Project& project, std::vector<Action>& actions) 
       for (const pe::Link& link : file.links()) {
         const auto dll = by_path.find(in_folder(site_folder(file.path), link.dll));
         if (link.kind != EdgeKind::import || dll == by_path.end() ||
-            !loaded.emplace(*action.on_import_of, is_sure, dll->second).second)
+            !loaded.emplace(action.on_import_of.value_or(""), is_sure, dll->second).second)
           continue;
         open.push_back(dll->second);
         Action& brought = all.emplace_back(action);

@@ -76,7 +76,8 @@ MemberPtr scan_member(const Member& listed, const Project& project, const ScanDe
       file.emplace(BinaryFile::named(member.path)).read(source);
   };
   const bool reads_all = depth.verify || (depth.mentions && is_binary_name(member.path));
-  if (!reads_all && (stored != nullptr || is_python || is_binary_name(member.path)))
+  if (!reads_all &&
+      ((stored != nullptr && !depth.goes_by_names) || is_python || is_binary_name(member.path)))
     inspect(*member.open_content());
   if (stored != nullptr && (reads_all || (file && depth.mentions))) {
     Pass pass(member, depth);

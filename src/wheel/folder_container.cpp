@@ -16,7 +16,7 @@ class FolderListing {
   explicit FolderListing(const InstalledProject& project)
       : project_(project), site_(project.site.folder()) {
     add_tree(project.top);
-    for (const Path& libs : glob(site_, project.top + ".libs")) add_tree(file_name(libs));
+    if (const auto libs = project.site.spelling_of(project.top + ".libs")) add_tree(*libs);
     if (project.dist_info.empty()) {
       add_registered_folders();
     } else {

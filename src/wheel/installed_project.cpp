@@ -55,12 +55,12 @@ std::optional<std::string> sole_owner(const Owners& site, const std::string& fol
                           to_text(site.folder() / to_path(owners.front()))));
 }
 
-std::shared_ptr<const InstalledProject> make_project(Owners site, const Path& top,
+std::shared_ptr<const InstalledProject> make_project(std::shared_ptr<const Owners> site,
+                                                     const std::string& top,
                                                      const std::optional<std::string>& owner) {
-  const std::string name = true_name(top);
   return std::make_shared<const InstalledProject>(InstalledProject{
-      std::move(site), name, owner && iends_with(*owner, ".dist-info") ? *owner : "",
-      owner ? project_of(*owner) : canonical_name(name)});
+      std::move(site), top, owner && iends_with(*owner, ".dist-info") ? *owner : "",
+      owner ? project_of(*owner) : canonical_name(top)});
 }
 
 }  // namespace
@@ -73,10 +73,10 @@ std::shared_ptr<const InstalledProject> InstalledProject::find(const Path& folde
   std::string relative;
   for (Path top = package; top.has_relative_path(); top = top.parent_path()) {
     relative = in_folder(file_name(top), relative);
-    Owners site(top.parent_path());
+    const auto site = std::make_shared<const Owners>(top.parent_path());
     for (std::string_view part = relative; !part.empty(); part = folder_of(part)) {
-      if (const auto owner = sole_owner(site, std::string(part)))
-        return make_project(std::move(site), top, owner);
+      if (const auto owner = sole_owner(*site, std::string(part)))
+        return make_project(site, true_name(top), owner);
       // A project that merely has files somewhere above does not own this one.
       if (!holds(top.parent_path() / to_path(folder_of(part)), "__init__.py")) break;
     }
@@ -84,7 +84,27 @@ std::shared_ptr<const InstalledProject> InstalledProject::find(const Path& folde
   while (package.has_relative_path() && holds(package.parent_path(), "__init__.py")) {
     package = package.parent_path();
   }
-  return make_project(Owners(package.parent_path()), package, std::nullopt);
+  return make_project(std::make_shared<const Owners>(package.parent_path()), true_name(package),
+                      {});
+}
+
+std::vector<std::shared_ptr<const InstalledProject>> InstalledProject::all_with_binaries(
+    const Path& folder) {
+  const auto site = std::make_shared<const Owners>(folder);
+  std::vector<std::shared_ptr<const InstalledProject>> all;
+  for (const auto& [owner, top] : site->with_binaries())
+    all.push_back(make_project(site, top, owner));
+  // conda installs torch with no RECORD.
+  for (const FolderEntry& entry : list_folder(folder)) {
+    const Path package = folder / to_path(entry.name);
+    if (!entry.is_folder || !site->owners_of_folder(entry.name).empty() ||
+        !holds(package, "__init__.py"))
+      continue;
+    if (std::ranges::any_of(list_tree(package).files,
+                            std::bind_front(matches_any, Strings{"*.pyd", "*.dll"})))
+      all.push_back(make_project(site, entry.name, {}));
+  }
+  return all;
 }
 
 bool InstalledProject::shares_folder(std::string_view path) const {

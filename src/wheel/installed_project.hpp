@@ -16,13 +16,16 @@ constexpr std::string_view kStagingFolder = ".wheelrepair-staging";
 
 /// An installed project, or a package in a source tree.
 struct InstalledProject {
-  Owners site;
+  std::shared_ptr<const Owners> owners;  ///< An environment's projects share it.
   std::string top;        ///< The folder of the site that is, or holds, the one named.
   std::string dist_info;  ///< Empty if it has no RECORD.
   std::string name;       ///< Canonical.
+  const Owners& site = *owners;
 
   /// Throws Error for a folder that holds packages or wheels, or belongs to several projects.
   static std::shared_ptr<const InstalledProject> find(const Path& folder);
+  /// Those that have a DLL or a module, whether a RECORD lists it or not.
+  static std::vector<std::shared_ptr<const InstalledProject>> all_with_binaries(const Path& folder);
 
   [[nodiscard]] Path folder() const { return site.folder() / to_path(top); }
   [[nodiscard]] std::optional<std::string> other_owner(std::string_view path) const {

@@ -1,5 +1,5 @@
 // For "a/b/__init__.pyd", the keys are that path, "a/b/<init>", "a/b/" and "a/", and, since it is a
-// binary, "a/b/<binary>" and "a/<binary>".
+// binary, "a/b/<binary>" and "a/<binary>". A DLL has "<dll>" and its name too.
 #include "wheel/owners.hpp"
 
 #include "base/file_source.hpp"
@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view kInitKey = "<init>";
 constexpr std::string_view kBinaryKey = "<binary>";
+constexpr std::string_view kDllKey = "<dll>";
 constexpr std::size_t kDeepestFolder = 32;
 
 template <typename Item>
@@ -29,6 +30,8 @@ std::string project_of(std::string_view metadata_folder) {
 
 Owners::Owners(Path folder)
     : folder_(std::move(folder)), real_folder_(real_path(folder_).value_or(folder_)) {
+  for (const FolderEntry& entry : list_folder(folder_))
+    spellings_.emplace(lower(entry.name), entry.name);
   for (const Path& record : glob(folder_, "*.dist-info/RECORD")) {
     projects_.push_back(file_name(record.parent_path()));
     for_each_row(without_bom(read_text_file(record)),
@@ -55,7 +58,13 @@ void Owners::add_file(const std::string& path) {
   add(name);
   if (name_of(name).starts_with("__init__.")) add(in_folder(folder_of(name), kInitKey));
   const bool is_binary = name.ends_with(".pyd") || name.ends_with(".dll");
+  if (name.ends_with(".dll")) add(std::string(kDllKey).append(name_of(name)));
   std::size_t slash = name.find('/');
+  if (is_binary) {
+    std::string& top = tops_.try_emplace(projects_.back(), projects_.back()).first->second;
+    const std::string first = name.substr(0, slash);
+    if (top == projects_.back() && !has(first, '.')) top = spelling_of(first).value_or(top);
+  }
   for (std::size_t depth = 0; slash != std::string::npos && depth < kDeepestFolder; ++depth) {
     add(std::string_view(name).substr(0, slash + 1));
     if (is_binary) add(name.substr(0, slash + 1).append(kBinaryKey));
@@ -89,6 +98,15 @@ Strings Owners::owners_of_folder(std::string_view path) const {
 
 Strings Owners::with_binaries_in(std::string_view path) const {
   return look_up(in_folder(path, kBinaryKey));
+}
+
+Strings Owners::owners_of_dll(std::string_view name) const {
+  return look_up(std::string(kDllKey).append(name));
+}
+
+std::optional<std::string> Owners::spelling_of(std::string_view name) const {
+  const auto found = spellings_.find(lower(name));
+  return found != spellings_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<std::string> Owners::other_owner(std::string_view path,

@@ -76,7 +76,7 @@ def test_if_the_wheel_does_not_say_the_builds_variable_does(native, tmp_path, ma
 def test_no_option_replaces_the_one_in_the_wheel(native, tmp_path, machine):
     wheel = torch_for(tmp_path, "", *cudnn_9("9.29.0.40"))
     hint = native.repair(wheel, *CARD, env=machine, status=1).finding("gpu-unsupported")["hint"]
-    assert hint == "build again with cuDNN 9.10, the last release known to serve this card"
+    assert hint == "build again with cuDNN 9.10, the last release known to support this card"
 
 
 @pytest.mark.parametrize(("given", "written"), [("", "==9.10.2.*"), ("<9.11", "<9.11,>=9.10")])

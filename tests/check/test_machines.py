@@ -7,6 +7,7 @@ from fixtures.clean_python import clean_python
 from fixtures.dlls import Dll, fatbin
 from fixtures.published import make_environment, published
 from fixtures.real_torch import visual_studio
+from support.gpu import driver
 from support.making import package_wheel, place, signed, torch_wheel
 from support.python import unpack
 from support.running import run_test
@@ -219,26 +220,6 @@ def test_bitsandbytes_is_judged_by_the_back_end_for_its_torch(native, tmp_path):
         used = [f"libbitsandbytes_cuda{cuda.replace('.', '')}.dll"]
         assert shown.json["gpu"]["served_by"][card] == used * (not status)
         assert bool(shown.subjects("gpu-unsupported")) == bool(status)
-
-
-def driver(name, capability, cuda=11040, start="return 0;"):
-    """A stand-in with the calls and attribute numbers of NVIDIA's driver API."""
-    major, minor = capability.split(".")
-    code = f"""
-    #define API __declspec(dllexport) int
-    API cuInit(unsigned flags) {{ {start} }}
-    API cuDriverGetVersion(int* version) {{ *version = {cuda}; return 0; }}
-    API cuDeviceGetCount(int* count) {{ *count = 1; return 0; }}
-    API cuDeviceGet(int* device, int index) {{ *device = index; return 0; }}
-    API cuDeviceGetName(volatile char* to, int size, int device) {{
-      for (const char* from = "{name}"; (*to++ = *from++);) {{}}
-      return 0;
-    }}
-    API cuDeviceGetAttribute(int* value, int which, int device) {{
-      *value = which == 75 ? {major} : {minor};
-      return which != 75 && which != 76;
-    }}"""
-    return Dll("nvcuda.dll", code=code)
 
 
 @pytest.mark.parametrize(

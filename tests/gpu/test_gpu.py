@@ -127,12 +127,12 @@ MAGMA = (3, "sm_37 sm_50 sm_60 sm_70 sm_80 sm_86 sm_90")
 def test_magma_does_not_make_a_build_serve_a_k80(tool, tmp_path):
     wheel = torch_wheel(tmp_path, with_containers("torch_cuda.dll", (400, "sm_86"), MAGMA))
     checked = tool.check(wheel, "--gpu", "3.7", status=1)
-    assert "only 3 of its 403 containers" in checked.finding("gpu-unsupported")["details"][1]
+    assert "only 3 of its 403 kernel files" in checked.finding("gpu-unsupported")["details"][1]
     (binary,) = checked.json["gpu"]["binaries"]
     assert (binary["rule"], binary["containers"]) == ("most", 403)
     assert [binary["serving"][card] for card in ("3.5", "3.7", "8.6")] == [0, 3, 403]
     text = tool("check", wheel, "--gpu", "8.6", "--strict", "-v").out
-    assert re.search(r"of 403 containers +0 +0 +3 ", text)
+    assert re.search(r"of 403 kernel files +0 +0 +3 ", text)
 
 
 @pytest.mark.parametrize(
@@ -251,9 +251,9 @@ def test_the_answer_comes_first(tool, tmp_path, command):
     wheel = torch_wheel(tmp_path, with_containers("a.dll", (1, "sm_37 compute_50")))
     text = tool(command, wheel, "--gpu", "K80", "--gpu", "GTX 780,B200", status=None).out
     assert text.splitlines()[:3] == [
-        "GPU 3.7 (Tesla K80): served",
-        "GPU 3.5 (GTX 780): not served by torch/lib/a.dll",
-        "GPU 10.0 (B200): served through PTX",
+        "GPU 3.7 (Tesla K80): supported",
+        "GPU 3.5 (GTX 780): not supported by torch/lib/a.dll",
+        "GPU 10.0 (B200): supported through PTX",
     ]
 
 

@@ -69,7 +69,7 @@ def test_a_card_is_served_by_any_back_end(native, tmp_path):
 @pytest.mark.heavy
 def test_bitsandbytes_serves_a_gtx_1080(native):
     text = native("show", published("bitsandbytes==0.51.0"), "--gpu", "GTX 1080").out
-    assert text.startswith("GPU 6.1 (GTX 1080): served, by libbitsandbytes_cuda118.dll, ")
+    assert text.startswith("GPU 6.1 (GTX 1080): supported, by libbitsandbytes_cuda118.dll, ")
     assert "cuda130" not in text.splitlines()[0]
 
 

@@ -157,7 +157,7 @@ def test_a_release_that_the_catalog_lacks_is_unknown(native, tmp_path, bound):
     assert done.json["gpu"]["support"]["8.6"] == "unknown"
     assert "nvidia-cudnn-cu12<9.30" in done.finding("gpu-unknown")["hint"]
     assert "GPU 8.6" in (said := native("check", done.wheel, "--gpu", "8.6").out)
-    assert "served" not in said
+    assert "supported" not in said
 
 
 def test_a_line_that_has_ended_is_known_to_its_end(native, tmp_path):

@@ -127,6 +127,6 @@ def test_a_pin_on_itself_follows_and_one_in_a_required_wheel_cannot(native, tmp_
     wheel = package_wheel(tmp_path, requires=["pkg[a]==1.0; extra == 'all'"])
     theirs = package_wheel(tmp_path, name="theirs", requires=["pkg==1.0"])
     done = native(wheel, theirs, "--require", "theirs", "--set-version", "2.0", "--force")
-    assert "error[unmet-requirement]: it requires pkg==1.0" in done.err
+    assert ".whl: it requires pkg==1.0" in done.err
     members = read_sound_wheel(next((tmp_path / "wheelhouse").glob("pkg-2.0-*")))
     assert metadata_of(members)["Requires-Dist"] == "pkg[a]==2.0; extra == 'all'"

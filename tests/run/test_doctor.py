@@ -63,7 +63,7 @@ def test_it_shows_where_each_dependency_came_from(exe, tmp_path):
     (deep,) = (load for load in diagnosis.json["loads"] if load["member"].endswith("zdeep.dll"))
     assert [from_windows(d["path"]) for d in deep["dependencies"]] == [folder / "borrowed.dll"]
     assert "torch/lib/zdeep.dll" in diagnosis.subjects("loaded-through-path")
-    assert "borrowed.dll from Z:" in exe("doctor", torch, env={"PATH": folder}).out
+    assert "borrowed.dll from Z:" in exe("doctor", "-v", torch, env={"PATH": folder}).out
 
 
 def test_a_repaired_package_loads(exe, tmp_path):

@@ -33,3 +33,23 @@ def cudnn_9(version):
     targets = ["sm_50", "sm_60", "sm_70"] * (int(version.split(".")[1]) < 11) + ["sm_75", "sm_80"]
     parts = [Dll(name, version=version, sections=fatbin(*targets)) for name in CUDNN_9]
     return [Dll("cudnn64_9.dll", version=version), *parts]
+
+
+def driver(name, capability, cuda=11040, start="return 0;"):
+    """A stand-in with the calls and attribute numbers of NVIDIA's driver API."""
+    major, minor = capability.split(".")
+    code = f"""
+    #define API __declspec(dllexport) int
+    API cuInit(unsigned flags) {{ {start} }}
+    API cuDriverGetVersion(int* version) {{ *version = {cuda}; return 0; }}
+    API cuDeviceGetCount(int* count) {{ *count = 1; return 0; }}
+    API cuDeviceGet(int* device, int index) {{ *device = index; return 0; }}
+    API cuDeviceGetName(volatile char* to, int size, int device) {{
+      for (const char* from = "{name}"; (*to++ = *from++);) {{}}
+      return 0;
+    }}
+    API cuDeviceGetAttribute(int* value, int which, int device) {{
+      *value = which == 75 ? {major} : {minor};
+      return which != 75 && which != 76;
+    }}"""
+    return Dll("nvcuda.dll", code=code, version="32.0.15.8157")

@@ -1,0 +1,28 @@
+"""Prints docs/findings.md, from data/findings.toml."""
+
+import re
+import tomllib
+from pathlib import Path
+
+DATA = Path(__file__).resolve().parent.parent / "data/findings.toml"
+HEAD = """\
+<!-- `./dev docs` writes this page from data/findings.toml. -->
+# Findings
+
+An error means that the import, or one of the modules, surely fails. A warning means that this is
+likely, or cannot be told. A note is only worth knowing. `wheelrepair explain CODE` says when a code
+has another severity, and what to do.
+
+| Code | Severity | Meaning |
+|---|---|---|"""
+
+
+def main() -> None:
+    print(HEAD)
+    for finding in tomllib.loads(DATA.read_text(encoding="utf-8"))["finding"]:
+        first = re.split(r"\. (?=[A-Z])", finding["meaning"])[0].removesuffix(".")
+        print(f"| `{finding['code']}` | {finding['severity']} | {first}. |")
+
+
+if __name__ == "__main__":
+    main()
