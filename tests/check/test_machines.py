@@ -271,7 +271,7 @@ def test_published_wheels_that_need_more_of_a_machine(native):
     assert "2004" in checked.finding("windows-import")["message"]
     checked = native.check(published("torch==2.13.0"), status=None)
     assert checked.json["needs"]["longest_path"]["longest_site"] == 90
-    assert "--drop" in checked.finding("long-path")["hint"]
+    assert "--drop" not in checked.finding("long-path")["hint"]  # They are licences.
 
 
 @pytest.mark.heavy
