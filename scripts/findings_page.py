@@ -11,17 +11,18 @@ HEAD = """\
 
 An error means that the import, or one of the modules, surely fails. A warning means that this is
 likely, or cannot be told. A note is only worth knowing. `wheelrepair explain CODE` says when a code
-has another severity, and what to do.
-
-| Code | Severity | Meaning |
-|---|---|---|"""
+has another severity, and what to do."""
 
 
 def main() -> None:
     print(HEAD)
-    for finding in tomllib.loads(DATA.read_text(encoding="utf-8"))["finding"]:
-        first = re.split(r"\. (?=[A-Z])", finding["meaning"])[0].removesuffix(".")
-        print(f"| `{finding['code']}` | {finding['severity']} | {first}. |")
+    findings = tomllib.loads(DATA.read_text(encoding="utf-8"))["finding"]
+    for severity in ("error", "warning", "note"):
+        print(f"\n## {severity.title()}s\n\nCode | Meaning\n---|---")
+        for finding in sorted(findings, key=lambda one: one["code"]):
+            if finding["severity"] == severity:
+                first = re.split(r"(?<=\.) (?=[A-Z])", finding["meaning"])[0]
+                print(f"`{finding['code']}` | {first}")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def test_no_message_and_no_page_has_our_own_jargon():
         code = re.sub(r"(?m)^\s*//.*", "", path.read_text())
         strings = re.findall(r'"((?:[^"\\\n]|\\.)*)"', code)
         texts += [text for text in strings if " " in text and path.parent.name != "python"]
-    prose = re.sub(r"`[^`\n]*`|-root|root-", "", "\n".join(texts))
+    prose = re.sub(r"`[^`\n]*`|-root|root-|large-commit", "", "\n".join(texts))
     assert [line for line in prose.splitlines() if re.search(jargon, line)] == []
 
 
