@@ -12,6 +12,11 @@ namespace {
 
 using InstalledPtr = std::shared_ptr<const InstalledProject>;
 
+std::optional<ProjectVersion> version_of(const InstalledProject& project) {
+  const std::string_view stem = stem_of(project.dist_info);
+  return ProjectVersion::parse(stem.substr(stem.find('-') + 1));
+}
+
 /// Of two projects with one name, Python imports that of the earlier site.
 std::vector<InstalledPtr> projects_with_binaries(const PythonEnvironment& environment) {
   std::map<std::string, InstalledPtr> by_name;
@@ -20,7 +25,7 @@ std::vector<InstalledPtr> projects_with_binaries(const PythonEnvironment& enviro
     // An interrupted upgrade leaves two versions. The later one stays.
     for (const InstalledPtr& project : InstalledProject::all_with_binaries(site)) {
       InstalledPtr& known = of_site[project->name];
-      if (!known || natural_less(known->dist_info, project->dist_info)) known = project;
+      if (!known || version_of(*known) < version_of(*project)) known = project;
     }
     by_name.merge(of_site);
   }
@@ -80,6 +85,15 @@ void judge_for_host(const Host& host, unsigned jobs, InstalledPackage& package) 
   if (!package.graph || !package.is_imported()) return;
   const Graph& graph = *package.graph;
   package.needs = find_needs(graph, host.settings_for(graph.project->arch, jobs));
+  if (package.is_framework() && !package.has_gpu_code() && !host.cards.empty()) {
+    const std::string brief =
+        "has no CUDA, so it cannot use your " + short_name(host.cards.front());
+    package.findings.push_back({.code = codes::cpu_torch.as(Severity::warning),
+                                .subject = package.name,
+                                .message = package.name + ' ' + brief,
+                                .hint = "pip may have replaced your build; install one for CUDA",
+                                .brief = brief});
+  }
   append(package.findings, host.judge_cards(package.needs, package.name));
   for (Diagnostic& finding : host.judge(*graph.catalog, package.needs)) {
     if (!finding.code.is(codes::large_commit)) package.findings.push_back(std::move(finding));
@@ -87,6 +101,10 @@ void judge_for_host(const Host& host, unsigned jobs, InstalledPackage& package) 
 }
 
 }  // namespace
+
+std::string EnvironmentDiagnosis::lack_of_gpu() const {
+  return std::ranges::any_of(packages, &InstalledPackage::has_gpu_code) ? host.lack_of_gpu() : "";
+}
 
 Diagnostics EnvironmentDiagnosis::findings() const {
   Diagnostics all;
@@ -115,15 +133,12 @@ EnvironmentDiagnosis diagnose_environment(const PythonEnvironment& environment,
     weigh_for_environment(
         site, outside,
         packages.emplace_back(read_package(site, targets[i], installed[i]->name, settings)));
-  std::ranges::stable_partition(packages, [](const InstalledPackage& package) {
-    return package.graph && package.graph->project->layout.own_folder;
-  });
+  std::ranges::stable_partition(packages, &InstalledPackage::is_framework);
   find_conflicts(outside, packages);
 
-  const auto has_gpu_code = [](const InstalledPackage& package) {
-    return !package.needs.gpus.cards.empty();
-  };
-  if (std::ranges::any_of(packages, has_gpu_code)) diagnosis.host.ask_driver(time_limit);
+  if (std::ranges::any_of(packages, &InstalledPackage::has_gpu_code) ||
+      std::ranges::any_of(packages, &InstalledPackage::is_framework))
+    diagnosis.host.ask_driver(time_limit);
   Progress progress(settings.workers, "Loading", packages.size());
   for (InstalledPackage& package : packages) {
     load_package(environment, time_limit, package);

@@ -11,6 +11,8 @@ struct EnvironmentDiagnosis {
   Host host;
   std::vector<InstalledPackage> packages;  ///< Those with binaries: torch, and then by name.
 
+  /// Why the GPU code cannot run. Empty if it can, or there is none.
+  [[nodiscard]] std::string lack_of_gpu() const;
   /// Each names its package. Errors come first.
   [[nodiscard]] Diagnostics findings() const;
 };

@@ -208,6 +208,13 @@ void Repairs::judge_target(Repair& repair) const {
       repair.judgement.emplace(judge(site_, repair.outputs.back(), settings_.machine));
   Diagnostics& findings = judgement.findings;
   weigh_for_repair(*repair.project, findings);
+  if (const Strings& files = judgement.needs.unsigned_binaries;
+      signer_ && repair.project->is_companion && !files.empty()) {
+    findings.push_back(
+        {codes::not_signed, files.front(),
+         abridge(files) + " stays unsigned: a companion wheel's version stands for its bytes",
+         "repair the original wheel, with `--sign` and `--max-size` together"});
+  }
   if (!repair.search) return;
   const Search& search = *repair.search;
   explain_missing(search, judgement.graph, findings);

@@ -78,12 +78,13 @@ class Shelf {
   Listings listings_;
 };
 
-/// PyPI has no version with a label, and would replace a project that the command has.
+/// PyPI has no version with a label, and would replace a project that the command or the index has.
 void add_unmet(const Offers& named, const Offers& listed, ReleasedWheel& wheel) {
   const Offer& offer = named.all().at(file_name(wheel.file.path));
   for (const Requirement& requirement : offer.requirements) {
     const auto pin = requirement.versions.pin();
-    const bool is_ours = (pin && pin->has_local()) || named.has_project(requirement.name);
+    const bool is_ours = (pin && pin->has_local()) || named.has_project(requirement.name) ||
+                         listed.has_project(requirement.name);
     if (!is_ours || requirement.name == offer.project) continue;
     std::vector<const Offer*> others = named.meeting(requirement);
     append(others, listed.meeting(requirement));
@@ -112,7 +113,11 @@ void add_unmet(const Offers& named, const Offers& listed, ReleasedWheel& wheel) 
 Strings sure_requirements(const Installers& installers, const std::vector<Requirement>& all) {
   Strings texts;
   for (const Requirement& requirement : all) {
-    if (requirement.url.empty() && installers.always_need(requirement))
+    // Where markers choose among several, none holds for the whole wheel.
+    if (requirement.url.empty() &&
+        (installers.always_need(requirement) ||
+         (installers.may_need(requirement, {}) && requirement.versions.pin() &&
+          std::ranges::count(all, requirement.name, &Requirement::name) == 1)))
       texts.push_back(requirement.name + requirement.versions.text());
   }
   return texts;

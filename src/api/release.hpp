@@ -26,7 +26,7 @@ struct ReleasedWheel {
 std::vector<ReleasedWheel> describe_for_release(const std::vector<Path>& wheels,
                                                 const Offers& listed, const Settings& settings);
 
-/// Those that pip installs wherever it installs the project, without their markers.
+/// Those that pip installs wherever it installs the project, and sole pins, without their markers.
 Strings sure_requirements(const Installers& installers, const std::vector<Requirement>& all);
 
 }  // namespace wheelrepair

@@ -99,9 +99,9 @@ Arguments with_config(const Config& config, const Parsed& parsed) {
   }
   // One option may need another, so the last entry that found all well is at fault.
   if (const auto fault = fault_of(arguments)) {
-    for (auto step = before.rbegin(); step != before.rend(); ++step) {
-      if (!fault_of(step->second)) blame(*step->first, *fault);
-    }
+    const auto last = std::find_if(before.rbegin(), before.rend(),
+                                   [](const auto& step) { return !fault_of(step.second); });
+    if (last != before.rend()) blame(*last->first, *fault);
   }
   arguments.config = config.file;
   arguments.versions_are_from_config = parsed.arguments.options.set_version.empty();

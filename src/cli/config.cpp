@@ -102,9 +102,15 @@ Config read_config(const std::optional<Path>& named) try {
   if (options == nullptr && !iequals(file_name(config.file), "pyproject.toml"))
     options = &*document;
   if (options == nullptr) return config;
+  for (const auto& [key, node] : *document) {
+    if (config.is_named && options != &*document && !node.is_table())
+      fail("{}: `{}` stands outside [tool.wheelrepair]", place_of(config.file, key.source()),
+           key.str());
+  }
   std::set<std::string> keys;
   for (const auto& [key, node] : *options) {
     const Config::Entry& entry = config.entries.emplace_back(read_entry(config.file, key, node));
+    if (entry.key == "config") fail("{}: one options file cannot name another", entry.place);
     if (!keys.insert(entry.key).second) fail("{}: `{}` is given twice", entry.place, entry.key);
   }
   return config;

@@ -23,7 +23,7 @@ std::vector<const Explanation*> explanations_for(const std::string& question) {
   const auto meant = near_miss(question, names);
   throw Error(fmt::format("nothing is known of `{}`", question),
               meant ? fmt::format("did you mean `{}`?", *meant)
-                    : "`wheelrepair explain` lists what is; `net helpmsg NUMBER` asks Windows");
+                    : "run `wheelrepair doctor` where it fails; `net helpmsg NUMBER` asks Windows");
 }
 
 }  // namespace

@@ -151,12 +151,12 @@ class Parser {
         app_.get_subcommands().front()->get_option_no_throw("--" + entry.key);
     if (option == nullptr) require_known(entry.key);
     if (option == nullptr || is_overruled(*option)) return std::nullopt;
-    if (entry.flag.has_value() != (option->get_items_expected_max() == 0)) {
-      throw UsageError(fmt::format("`{}` takes {}", entry.key,
-                                   entry.flag ? "a value, not true or false" : "true or false"));
-    }
     // Only `mangle` has a default that depends on the wheel.
     if (entry.flag == false && entry.key != "mangle") return std::nullopt;
+    if (entry.flag.has_value() != (option->get_items_expected_max() == 0)) {
+      throw UsageError(fmt::format("`{}` takes {}", entry.key,
+                                   entry.flag ? "a value, not true" : "true or false"));
+    }
     for (const CLI::Option* other : option->get_excludes()) {
       if (entry.flag != false && taken_.contains(other))
         throw UsageError(fmt::format("`{}` contradicts `{}`", entry.key, other->get_single_name()));
@@ -262,6 +262,10 @@ class Parser {
     if (words.empty())
       throw UsageError("no wheel is given",
                        "try `wheelrepair dist\\torch-*.whl`, or see `wheelrepair --help`");
+    if (words.front() == "help" && !file_info("help")) {
+      words.erase(words.begin());
+      words.emplace_back("--help");
+    }
     if (has(Strings{"-h", "--help", "-V", "--version"}, words.front())) return;
     const auto first = std::ranges::find_if(words, [](const std::string& word) {
       return !has(Strings{"-v", "-vv", "--verbose", "-q", "--quiet", "--json"}, word);
@@ -356,7 +360,7 @@ class Parser {
     for (const LocationRule& rule : result_.catalog->locations) {
       if (rule.flag.empty() || command.get_option_no_throw("--" + rule.flag) != nullptr) continue;
       add_folders(command, "--" + rule.flag, options_.roots[rule.flag],
-                  fmt::format("The {} installation to take DLLs from", rule.name));
+                  fmt::format("Where {} is installed", rule.name));
     }
   }
 
@@ -377,7 +381,8 @@ class Parser {
     command.add_flag("--keep-signed", options_.keep_signed, "Never edit a signed file");
     command.add_flag("--ignore-existing,--ignore-in-wheel", options_.ignore_existing,
                      "Never edit a DLL that is already in the wheel");
-    command.add_flag("--with-mangle", options_.with_mangle, "Edit those after all");
+    command.add_flag("--with-mangle", options_.with_mangle,
+                     "With --ignore-existing: edit those DLLs after all");
 
     command.option_defaults()->group("Layout");
     command
@@ -438,13 +443,14 @@ class Parser {
   }
 
   void add_machine_options(CLI::App& command) {
-    add_gpu_option(command, "Fail unless the GPU code runs on these cards");
+    add_gpu_option(command, "The cards that its GPU code must run on");
     command
         .add_option("--windows", options_.windows,
-                    "Fail on what this Windows lacks: 7, 8.1, 10, 1809, 11, server-2019")
+                    "The oldest Windows that it must run on: 7, 8.1, 10, 1809, 11, server-2019")
         ->type_name("RELEASE");
     command
-        .add_option("--cpu", options_.cpu, "Fail on what this processor lacks: x86-64-v2, v3, avx2")
+        .add_option("--cpu", options_.cpu,
+                    "The oldest processor that it must run on: x86-64-v2, v3, avx2")
         ->type_name("LEVEL");
   }
 
@@ -466,7 +472,7 @@ class Parser {
     add_trial_options(command);
     command.add_flag("--force", options_.force, "Write the output in spite of errors");
     add_repeatable(command, "--sign", "COMMAND",
-                   "Sign what is unsigned or edited: this is run with the files after it",
+                   "Your signing tool; the files to sign become its last arguments",
                    [this](const std::string& text) { options_.sign = split_command(text); });
     add_machine_options(command);
     add_plan_options(command);
@@ -545,7 +551,8 @@ class Parser {
         R"(wheelhouse\*.whl -w site)");
     command.add_option("WHEEL", result_.targets, "Repaired wheels, of any releases; * is expanded")
         ->required();
-    add_repeatable(command, "-w,--index-dir", "DIR", "The index's folder, for a web server",
+    add_repeatable(command, "-w,--index-dir", "DIR",
+                   "The index's folder, for a web server (required)",
                    [this](const std::string& folder) { result_.site = clean_path(folder); });
     add_repeatable(command, "--base-url", "URL",
                    "Where the wheels are uploaded (default: into the index)",

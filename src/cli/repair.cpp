@@ -28,7 +28,10 @@ bool report_repair(const Invocation& invocation, const Repaired& repaired, const
   const int verbosity = invocation.arguments.verbosity;
   if (verbosity < 0) return true;
   Page page = invocation.page();
-  print_summary(page, repaired.result, repaired.target, verbosity);
+  RepairResult result = repaired.result;
+  for (const Diagnostic& finding : repaired.findings)
+    result.findings.push_back(finding.to_finding());
+  print_summary(page, result, repaired.target, verbosity);
   if (verbosity > 0) print_licenses(page, repaired.licenses);
   print_savings(page, repaired, verbosity);
   print_observed(page, repaired.observed);

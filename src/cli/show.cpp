@@ -84,7 +84,7 @@ Diagnostics report_release(const Invocation& invocation, const std::vector<Relea
 void require_working(const std::vector<ReleasedWheel>& wheels) {
   for (const ReleasedWheel& wheel : wheels) {
     if (count_severity(wheel.findings, Severity::error) == 0) continue;
-    throw Error(fmt::format("{} would not work as the text says", file_name(wheel.file.path)),
+    throw Error(fmt::format("{} would not work for its users", file_name(wheel.file.path)),
                 "mend the errors above; is it the repaired wheel?");
   }
 }

@@ -1,7 +1,7 @@
 #include "locate/python_environment.hpp"
 
 #include "base/error.hpp"
-#include "base/file_source.hpp"
+#include "wheel/member.hpp"
 
 namespace wheelrepair {
 namespace {
@@ -27,7 +27,11 @@ PythonEnvironment describe_environment(const Path& prefix, const Path& site) {
   for (const Path& folder : prefixes) {
     const auto version = version_of_interpreter(folder);
     if (!environment.python) environment.python = version;
-    if (version) environment.python_folders.push_back(folder);
+    if (version) {
+      environment.python_folders.push_back(folder);
+      const auto binary = BinaryFile::on_this_machine(glob(folder, "python3?*.dll").front()).binary;
+      if (binary) environment.arch = binary->arch;
+    }
     if (is_folder(folder / "conda-meta"))
       append(environment.conda_folders,
              glob(folder, Strings{"Library/mingw-w64/bin", "Library/bin", "bin"}));
@@ -38,6 +42,10 @@ PythonEnvironment describe_environment(const Path& prefix, const Path& site) {
 }  // namespace
 
 std::optional<PythonEnvironment> PythonEnvironment::at(const Path& folder) {
+  if (matches("python*.exe", file_name(folder)) && !is_folder(folder)) {
+    const Path home = absolute_path(folder).parent_path();
+    return at(iequals(file_name(home), "Scripts") ? home.parent_path() : home);
+  }
   if (!is_folder(folder) || !glob(folder, "__init__.*").empty()) return std::nullopt;
   Path full = absolute_path(folder).lexically_normal();
   if (!full.has_filename()) full = full.parent_path();

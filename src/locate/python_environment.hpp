@@ -9,10 +9,12 @@ struct PythonEnvironment {
   Path prefix;
   std::vector<Path> sites;  ///< In the order of `sys.path`.
   std::optional<Version> python;
+  std::optional<Arch> arch;
   std::vector<Path> python_folders;  ///< Those of the interpreter's own DLLs.
   std::vector<Path> conda_folders;   ///< Which conda's Python searches too.
 
-  /// `folder` may also be its site-packages, or the application that holds it. Unset if it is none.
+  /// `folder` may also be its site-packages, its python.exe, or the application that holds it.
+  /// Unset if it is none.
   static std::optional<PythonEnvironment> at(const Path& folder);
   /// Throws Error if there is none.
   static PythonEnvironment active(const SearchSettings& settings);

@@ -43,10 +43,11 @@ void settle_licenses(const Project& input, Notes& notes, Project& project) {
   }
   if (!notes.unlicensed.empty()) {
     const Strings dlls(notes.unlicensed.begin(), notes.unlicensed.end());
-    notes.remarks.push_back(
-        {codes::license_not_found, "", "no licence text was found for " + join(dlls, ", "),
-         fmt::format("save each text beside its DLL, as {}.LICENSE or LICENSE, and repair again",
-                     stem_of(dlls.front()))});
+    notes.remarks.push_back({codes::license_not_found, "",
+                             "no licence text was found for " + join(dlls, ", "),
+                             fmt::format("save each text beside its DLL, as {}.LICENSE or LICENSE, "
+                                         "or beside a copy in an `--add-path` folder",
+                                         stem_of(dlls.front()))});
   }
   const auto version = first_header(project.read_in_dist_info("METADATA"), "Metadata-Version");
   if (Version::find_in(version.value_or("")) < Version{2, 4}) return;

@@ -22,6 +22,14 @@ NodeIds hidden_from_freezers(const Graph& graph) {
   return hidden;
 }
 
+bool adds_what_freezers_miss(const Graph& graph) {
+  const Project& project = *graph.project;
+  return !project.dist_info.empty() &&
+         std::ranges::count(project.binaries, BinaryFile::Kind::module, &BinaryFile::kind) > 0 &&
+         std::ranges::any_of(hidden_from_freezers(graph),
+                             [&](NodeId id) { return graph.nodes[id].file()->is_newly_added(); });
+}
+
 std::string put_freezer_hook(Project& project, const python::Loader& loader) {
   if (project.dist_info.empty()) return "";
   std::set<std::string> patterns;

@@ -30,6 +30,8 @@ class LoaderWriter {
       const Member* const existing = project_.find(file);
       add_snippet(file, existing != nullptr ? existing->text() : "");
     }
+    if (!freezer_module_ && adds_what_freezers_miss(graph_))
+      lead_freezers_to_hook(sites.bare_roots);
     if (!project_.layout.own_folder && !project_.dist_info.empty()) add_delvewheel_files();
     return share(std::move(next_));
   }
@@ -96,6 +98,14 @@ class LoaderWriter {
       put_package_in_front(root);
     } else {
       patch_openers(root);
+    }
+  }
+
+  /// Only a snippet does that, and a top-level module has none so far.
+  void lead_freezers_to_hook(const BinaryFiles& bare_roots) {
+    if (project_.oldest_python() < python::kOldestPythonForShim) return;
+    for (const BinaryFile* root : bare_roots) {
+      if (root->kind == BinaryFile::Kind::module) put_package_in_front(*root);
     }
   }
 

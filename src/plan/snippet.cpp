@@ -39,16 +39,6 @@ std::optional<std::string> package_to_import(const Graph& graph, const Node& dll
   return packages.contains(top) ? top : *packages.begin();
 }
 
-/// Only a snippet leads PyInstaller to our hook. Its own takes all of torch/lib, and a package with
-/// no module needs one of its own in any case.
-bool needs_snippet_to_freeze(const Graph& graph) {
-  const Project& project = *graph.project;
-  if (!project.layout.is_given || project.dist_info.empty()) return false;
-  return std::ranges::count(project.binaries, BinaryFile::Kind::module, &BinaryFile::kind) > 0 &&
-         std::ranges::any_of(hidden_from_freezers(graph),
-                             [&](NodeId id) { return graph.nodes[id].file()->is_newly_added(); });
-}
-
 }  // namespace
 
 std::optional<python::Borrowed> place_to_borrow(const Graph& graph, const Node& node) {
@@ -89,8 +79,9 @@ bool SnippetPlan::is_needed(const Graph& graph) {
         graph.loader.registers(site_folder(file.path)))
       return true;
   }
-  if (!find_unsettled_dlls(graph, graph.loader).empty() || needs_snippet_to_freeze(graph))
-    return true;
+  if (!find_unsettled_dlls(graph, graph.loader).empty()) return true;
+  // Only a snippet leads PyInstaller to our hook. Its own takes all of torch/lib.
+  if (project.layout.is_given && adds_what_freezers_miss(graph)) return true;
   // What the package's own code does is known only from Python 3.8 on.
   LoaderModel older(project.layout);
   for (const Member* file : project.python_files()) {

@@ -260,12 +260,13 @@ class BuildCheck {
     Fitness fitness = all_served();
     for (ServedCard& card : fitness.answers) {
       card.support = GpuSupport::none;
-      card.held_back_by = {"any toolkit"};
+      card.held_back_by = {"any toolkit that a build would find"};
       fitness.findings.push_back(
           {codes::gpu_unsupported, "any toolkit",
            fmt::format("no {} toolkit was found{}", toolkit_.name,
                        others.empty() ? " that has nvcc.exe" : " where PyTorch's CMake looks"),
-           toolkit_for(card.capability) + ", and set CUDA_PATH"});
+           fmt::format("for {}, {}, and set CUDA_PATH", card.capability.text(),
+                       toolkit_for(card.capability))});
     }
     return fitness;
   }

@@ -17,13 +17,16 @@ class Anonymiser {
     add(to_text(environment.prefix), "ENVIRONMENT");
     for (const std::string_view name : {"USERPROFILE", "HOME"})
       add(to_text(clean_path(variable(variables, name))), "~");
+    if (const std::string user = variable(variables, "USERNAME"); !user.empty())
+      parts_.emplace_back('\\' + lower(user), "\\USER");
   }
 
   [[nodiscard]] std::string operator()(std::string text) const {
-    for (const auto& [path, stand_in] : paths_) {
-      for (std::size_t at = 0; (at = lower(text).find(path, at)) != std::string::npos;
-           at += stand_in.size())
-        text.replace(at, path.size(), stand_in);
+    for (const auto& [part, stand_in] : parts_) {
+      for (std::size_t at = 0; (at = lower(text).find(part, at)) != std::string::npos; ++at) {
+        const std::size_t end = at + part.size();
+        if (end == text.size() || !is_word_char(text[end])) text.replace(at, part.size(), stand_in);
+      }
     }
     for (const std::string_view users : {"\\users\\", "/users/", "/home/"}) {
       for (std::size_t at = 0; (at = lower(text).find(users, at)) != std::string::npos;) {
@@ -43,10 +46,10 @@ class Anonymiser {
 
  private:
   void add(const std::string& path, std::string stand_in) {
-    if (path.size() > 3) paths_.emplace_back(lower(path), std::move(stand_in));
+    if (path.size() > 3) parts_.emplace_back(lower(path), std::move(stand_in));
   }
 
-  std::vector<std::pair<std::string, std::string>> paths_;
+  std::vector<std::pair<std::string, std::string>> parts_;
 };
 
 std::string_view status_of(const InstalledPackage& package) {
@@ -58,7 +61,7 @@ void print_first_line(Page& page, const EnvironmentDiagnosis& diagnosis,
   const Diagnostics findings = diagnosis.findings();
   const bool has_loaded = std::ranges::any_of(
       diagnosis.packages, [](const auto& one) { return !one.attempts.empty(); });
-  const std::string lack = diagnosis.host.lack_of_gpu();
+  const std::string lack = diagnosis.lack_of_gpu();
   const bool is_broken = count_severity(findings, Severity::error) > 0;
   if (!is_broken && !lack.empty()) {
     page.add("will not use a GPU here", Style::yellow).line(": " + lack);
@@ -86,8 +89,7 @@ void print_first_line(Page& page, const EnvironmentDiagnosis& diagnosis,
 std::vector<const InstalledPackage*> rows_of(const EnvironmentDiagnosis& diagnosis, bool with_all) {
   std::vector<const InstalledPackage*> rows;
   const auto rank = [](const InstalledPackage* package) {
-    const bool is_torch = package->graph && package->graph->project->layout.own_folder;
-    return std::pair(is_torch,
+    return std::pair(package->is_framework(),
                      package->worst() != nullptr ? package->worst()->severity() : Severity::note);
   };
   for (const InstalledPackage& package : diagnosis.packages) {
@@ -125,7 +127,7 @@ void print_environment(Page& page, const Catalog& catalog, const EnvironmentDiag
   Strings facts = {python ? "Python " + python->text() : "an unknown Python"};
   append(facts, describe_host(catalog, diagnosis.host));
   if (!diagnosis.host.machine) facts.emplace_back("read outside Windows");
-  if (const std::string lack = diagnosis.host.lack_of_gpu(); !lack.empty()) facts.push_back(lack);
+  if (const std::string lack = diagnosis.lack_of_gpu(); !lack.empty()) facts.push_back(lack);
   page.line().line(join(facts, ", "));
 
   std::vector<const InstalledPackage*> rows = rows_of(diagnosis, verbosity > 0);

@@ -155,7 +155,12 @@ void print_summary(Page& page, const RepairResult& result, const Path& target, i
     page.add(result.changed ? "Repaired " : "Nothing to repair in ", Style::green).line(output);
   } else {
     const std::uint64_t size = file_info(*result.output).value_or(FileInfo()).size;
-    page.add(result.changed ? "Wrote " : "Nothing to repair; copied to ", Style::green);
+    const bool is_sound = std::ranges::all_of(
+        result.findings, [](const Finding& f) { return f.severity == Severity::note; });
+    const std::string_view unchanged =
+        is_sound ? "Nothing to repair; copied to "
+                 : "Could change nothing; copied, with the findings above, to ";
+    page.add(result.changed ? "Wrote " : unchanged, Style::green);
     page.line(fmt::format("{} ({})", output, format_size(size)));
   }
 }

@@ -100,6 +100,13 @@ void print_gpu_row(Page& page, const GpuTable& table, std::string_view title, st
   page.line();
 }
 
+const std::string& title_of_row(const GpuTable& table, const GpuTable::Row& row) {
+  const auto is_namesake = [&](const GpuTable::Row& other) {
+    return other.file->name == row.file->name;
+  };
+  return std::ranges::count_if(table.rows, is_namesake) > 1 ? row.file->label : row.file->name;
+}
+
 std::string counts_title(const GpuTable::Row& row) {
   const std::size_t containers = row.verdicts.front().containers;
   return row.rule == GpuRule::most_containers && containers > 1
@@ -135,12 +142,12 @@ void print_gpu_table(Page& page, const GpuTable& table) {
   if (table.rows.empty()) return;
   std::size_t width = 0;
   for (const GpuTable::Row& row : table.rows)
-    width = std::max({width, row.file->name.size(), counts_title(row).size()});
+    width = std::max({width, title_of_row(table, row).size(), counts_title(row).size()});
   page.line().line("GPU code by compute capability", Style::bold);
   print_gpu_row(page, table, "", width, Style::plain,
                 [&](std::size_t i) { return table.columns[i].capability.text(); });
   for (const GpuTable::Row& row : table.rows) {
-    print_gpu_row(page, table, row.file->name, width, Style::plain, [&](std::size_t i) {
+    print_gpu_row(page, table, title_of_row(table, row), width, Style::plain, [&](std::size_t i) {
       constexpr std::array<std::string_view, 4> kCells = {"-", "?", "ptx", "yes"};
       return kCells.at(static_cast<std::size_t>(row.verdicts[i].support));
     });

@@ -147,6 +147,7 @@ void print_answer(Page& page, const Repair& repair) {
   const std::size_t warnings = count_severity(findings, Severity::warning);
   const std::size_t added = graph.supplied_by(Supplier::machine).size();
   std::string verdict = repair.is_changed ? "It can be repaired" : "It needs no repair";
+  if (!repair.is_changed && warnings > 0) verdict = "A repair would change nothing";
   if (added > 0) verdict += ", by adding " + count_of(added, "DLL");
   if (errors > 0) verdict = "It cannot be repaired: " + count_of(errors, "error");
   page.add(verdict, errors > 0 ? Style::red : Style::green)

@@ -29,9 +29,9 @@ void print_diagnosis(Page& page, const Diagnosis& diagnosis) {
     page.add("will not work here", Style::red).line(": " + findings.front().message);
   } else if (diagnosis.attempts.empty()) {
     page.add("not tried here", Style::yellow)
-        .line(": " + (warnings > 0 ? count_of(warnings, "warning")
-                                   : "no other copy of its DLLs was found; `wheelrepair check` "
-                                     "looks for missing ones"));
+        .add(": no DLL could be loaded")
+        .line(warnings > 0 ? "; " + count_of(warnings, "warning")
+                           : "; `wheelrepair check` reads what is missing");
   } else if (const std::string lack = diagnosis.host.lack_of_gpu(); !lack.empty()) {
     page.add("loads here, but only for the processor", Style::yellow).line(": " + lack);
   } else {

@@ -19,6 +19,40 @@ const SearchFolder* folder_with(const Locations& locations, const std::string& d
   return nullptr;
 }
 
+/// "Python 3.13, and this is 3.11". Empty if the environment's Python can import the module.
+std::string other_python_of(const PythonEnvironment& environment, const BinaryFile& module) {
+  if (environment.arch && !module.runs_on(*environment.arch))
+    return fmt::format("{}, and this Python is {}", to_string(module.binary->arch),
+                       to_string(*environment.arch));
+  if (!environment.python) return "";
+  const std::string own = fmt::format("3{}", environment.python->minor);
+  // Such as "311" and "313t", from m.cp311-win_amd64.pyd and from python311.dll.
+  Strings builds;
+  if (const Strings parts = split(lower(module.name), ".-");
+      parts.size() > 2 && matches("cp3?*", parts[1]))
+    builds.push_back(parts[1].substr(2));
+  for (const pe::Link& link : module.links()) {
+    if (matches("python3?*.dll", link.dll) && is_digit(link.dll[7]))
+      builds.push_back(lower(stem_of(link.dll)).substr(6));
+  }
+  const auto is_there = [&](const std::string& build) {
+    const auto has_dll = [&](const Path& folder) {
+      return file_info(folder / to_path("python" + build + ".dll")).has_value();
+    };
+    return build == own || (trim(build, "td_") == own &&
+                            (environment.python_folders.empty() ||
+                             std::ranges::any_of(environment.python_folders, has_dll)));
+  };
+  const auto other = std::ranges::find_if_not(builds, is_there);
+  return other == builds.end() ? ""
+                               : fmt::format("Python 3.{}, and this is {}", other->substr(1),
+                                             environment.python->text());
+}
+
+bool has_module(const Project& project) {
+  return std::ranges::count(project.binaries, BinaryFile::Kind::module, &BinaryFile::kind) > 0;
+}
+
 class Weigher {
  public:
   Weigher(const Site& site, const Outside& outside, const Graph& graph, InstalledPackage& package)
@@ -52,6 +86,7 @@ class Weigher {
     for (Diagnostic& finding : package_.findings) {
       if (!package_.is_imported()) finding.code = finding.code.as(Severity::note);
     }
+    check_lost_files();
   }
 
  private:
@@ -66,7 +101,9 @@ class Weigher {
   }
 
   [[nodiscard]] Code weighed(Code code, NodeId id) const {
-    if (graph_.nodes[id].is_presumed && !graph_.nothing_loads) return code.as(Severity::note);
+    // Beside modules, it is likely a plugin. Without, it may be all that the package has.
+    if (graph_.nodes[id].is_presumed && !graph_.nothing_loads && has_module(project_))
+      return code.as(Severity::note);
     return is_essential(graph_, id) ? code : code.as(std::min(code.severity, Severity::warning));
   }
 
@@ -86,21 +123,36 @@ class Weigher {
 
   /// By the modules, since WHEEL may have other tags than the file that pip installed.
   void check_python() {
-    const std::optional<Version>& python = outside_.environment.python;
-    if (!python) return;
-    const std::string own = fmt::format("python{}{}*.dll", python->major, python->minor);
-    std::string other;
+    std::map<MemberPath, const BinaryFile*> misfits;  // By the module's name. Null if a build fits.
     for (const BinaryFile* file : project_.binaries) {
-      for (const pe::Link& link : file->links()) {
-        if (file->kind != BinaryFile::Kind::module || !matches("python3*.dll", link.dll)) continue;
-        if (matches(own, link.dll) || !is_digit(link.dll[7])) return;
-        other = "3." + std::string(stem_of(link.dll).substr(7));
-      }
+      if (file->kind != BinaryFile::Kind::module || !file->binary) continue;
+      const std::string name =
+          in_folder(site_folder(file->path), file->name.substr(0, file->name.find('.')));
+      const BinaryFile*& misfit = misfits.try_emplace(name, file).first->second;
+      if (other_python_of(outside_.environment, *file).empty()) misfit = nullptr;
     }
-    if (other.empty()) return;
-    add(codes::wrong_python, package_.name,
-        fmt::format("is built for Python {}, and this is {}", other, python->text()),
-        fmt::format("install {} again, with this environment's own pip", package_.name));
+    const bool none_fits =
+        std::ranges::all_of(misfits, [](const auto& one) { return one.second != nullptr; });
+    for (const auto& [name, file] : misfits) {
+      if (file == nullptr || (!none_fits && !is_vital(project_, *file))) continue;
+      add(codes::wrong_python, file->label,
+          "is built for " + other_python_of(outside_.environment, *file),
+          fmt::format("install {} again, with this environment's own pip", package_.name));
+      return;
+    }
+  }
+
+  void check_lost_files() {
+    Strings lost = project_.lost_binaries;
+    std::erase_if(lost, [&](const std::string& path) {
+      return has_subject(package_.findings, name_of(path));
+    });
+    if (lost.empty()) return;
+    const bool has_lost_all =
+        !has_module(project_) && std::ranges::any_of(lost, std::bind_front(matches, "*.pyd"));
+    add(codes::false_record.error_if(has_lost_all), lost.front(), "has lost " + abridge(lost),
+        fmt::format("install {} again, and see whether a virus scanner has taken the file",
+                    package_.name));
   }
 
   void check_other_projects() {
@@ -117,7 +169,10 @@ class Weigher {
       } else if (other->is_extended && cuda != left.end() &&
                  std::ranges::none_of(
                      other->dlls, [](const auto& dll) { return is_for_cuda(dll.first.text()); })) {
-        add(codes::cpu_torch, other->name,
+        const bool is_whole = std::ranges::any_of(left, [&](NodeId id) {
+          return is_for_cuda(graph_.nodes[id].name) && is_essential(graph_, id);
+        });
+        add(codes::cpu_torch.error_if(is_whole), other->name,
             fmt::format("needs CUDA, and {} {} is for the processor alone", other->name,
                         installed->version),
             fmt::format("pip has probably replaced your {0}; install your CUDA build of {0} again",
@@ -174,7 +229,7 @@ class Weigher {
     } else {
       report(codes::missing_dll, "which is not installed",
              node.family != nullptr
-                 ? fmt::format("install the {} that has {}", node.family->name, node.name)
+                 ? fmt::format("install {}, in a version that has {}", node.family->name, node.name)
                  : fmt::format("install {} again; if that does not help, tell its maintainer",
                                package_.name));
     }
@@ -191,10 +246,13 @@ class Weigher {
 
 }  // namespace
 
+bool InstalledPackage::is_framework() const {
+  return graph && graph->project->layout.own_folder;
+}
+
 bool InstalledPackage::is_imported() const {
-  return !graph || graph->project->layout.own_folder || graph->project->has_python_for_dlls() ||
-         std::ranges::count(graph->project->binaries, BinaryFile::Kind::module, &BinaryFile::kind) >
-             0;
+  return !graph || is_framework() || graph->project->has_python_for_dlls() ||
+         has_module(*graph->project);
 }
 
 Outside::Outside(const Catalog& catalog, const PythonEnvironment& its_environment,

@@ -18,6 +18,9 @@ struct InstalledPackage {
   std::set<Path> found_in;   ///< The folders of the DLLs that it takes from outside any package.
   std::set<NodeId> lacking;  ///< What is nowhere.
 
+  /// Whether it is torch, or another that the catalog knows to keep its DLLs in one folder.
+  [[nodiscard]] bool is_framework() const;
+  [[nodiscard]] bool has_gpu_code() const { return !needs.gpus.cards.empty(); }
   /// Else it only holds DLLs for others, as NVIDIA's and Intel's projects do.
   [[nodiscard]] bool is_imported() const;
   /// Null unless it has an error or a warning. The findings must be sorted.

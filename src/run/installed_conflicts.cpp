@@ -19,14 +19,18 @@ struct DllUse {
 /// The first use of each file: by its own package, if that uses it.
 std::vector<DllUse> distinct_copies(std::vector<DllUse> uses) {
   std::erase_if(uses, [](const DllUse& use) { return use.node().binary() == nullptr; });
-  std::set<const BinaryFile*> own;
+  // Two projects may list one file.
+  const auto path_of = [](const DllUse& use) {
+    return MemberPath(installed_path(use.node().path()));
+  };
+  std::set<MemberPath> own;
   for (const DllUse& use : uses) {
-    if (use.node().in_wheel()) own.insert(use.node().content);
+    if (use.node().in_wheel()) own.insert(path_of(use));
   }
-  std::set<const BinaryFile*> seen;
+  std::set<MemberPath> seen;
   std::erase_if(uses, [&](const DllUse& use) {
-    return (!use.node().in_wheel() && own.contains(use.node().content)) ||
-           !seen.insert(use.node().content).second;
+    return (!use.node().in_wheel() && own.contains(path_of(use))) ||
+           !seen.insert(path_of(use)).second;
   });
   return uses;
 }

@@ -109,7 +109,9 @@ Project open_in_environment(const std::shared_ptr<const InstalledProject>& insta
   const Path dist_info = installed->site.folder() / to_path(installed->dist_info);
   for (const std::string& row :
        installed->dist_info.empty() ? Strings() : recorded_paths(dist_info)) {
-    if (matches("../*.dll", row)) put_recorded(project, dist_info, row);
+    if (!iends_with(row, ".dll") && !iends_with(row, ".pyd")) continue;
+    if (!file_info(dist_info.parent_path() / to_path(row))) project.lost_binaries.push_back(row);
+    if (row.starts_with("../")) put_recorded(project, dist_info, row);
   }
   read_dist_info(project);
   return project;

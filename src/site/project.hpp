@@ -40,6 +40,7 @@ struct Project {
   std::shared_ptr<const WheelContainer> wheel;        ///< That, if it is a wheel.
   std::shared_ptr<const InstalledProject> installed;  ///< That, if it is a folder.
   std::vector<Tree::Gap> gaps;                        ///< What could not be listed in the folder.
+  Strings lost_binaries;  ///< In an environment: those that RECORD lists, and that are gone.
   /// The files that other folders of this command gain in the same site, with their projects.
   std::map<MemberPath, std::string> gained_by_others;
 

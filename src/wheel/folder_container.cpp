@@ -15,7 +15,11 @@ class FolderListing {
  public:
   explicit FolderListing(const InstalledProject& project)
       : project_(project), site_(project.site.folder()) {
-    add_tree(project.top);
+    if (iends_with(project.top, ".pyd")) {
+      add_file(project.top);
+    } else {
+      add_tree(project.top);
+    }
     if (const auto libs = project.site.spelling_of(project.top + ".libs")) add_tree(*libs);
     if (project.dist_info.empty()) {
       add_registered_folders();

@@ -14,8 +14,8 @@ bool holds(const Path& folder, std::string_view pattern) {
 void require_package(const Path& folder) {
   const bool is_empty = read_folder(folder).empty();
   if (holds(folder, "__init__.*")) return;
-  const Strings signs = {"*.whl",          "*.dist-info", "setup.py",
-                         "pyproject.toml", "pyvenv.cfg",  "conda-meta"};
+  const Strings signs = {"*.whl",      "*.dist-info", "setup.py",          "pyproject.toml",
+                         "pyvenv.cfg", "conda-meta",  "Lib/site-packages", "*/Lib/site-packages"};
   if (is_empty ||
       std::ranges::any_of(signs, [&](const std::string& sign) { return holds(folder, sign); })) {
     throw Error("this folder is not a package",
@@ -92,17 +92,27 @@ std::vector<std::shared_ptr<const InstalledProject>> InstalledProject::all_with_
     const Path& folder) {
   const auto site = std::make_shared<const Owners>(folder);
   std::vector<std::shared_ptr<const InstalledProject>> all;
-  for (const auto& [owner, top] : site->with_binaries())
-    all.push_back(make_project(site, top, owner));
+  // An upgrade that pip could not finish leaves "~orch".
+  for (const auto& [owner, top] : site->with_binaries()) {
+    if (!owner.starts_with('~')) all.push_back(make_project(site, top, owner));
+  }
   // conda installs torch with no RECORD.
   for (const FolderEntry& entry : list_folder(folder)) {
-    const Path package = folder / to_path(entry.name);
-    if (!entry.is_folder || !site->owners_of_folder(entry.name).empty() ||
-        !holds(package, "__init__.py"))
-      continue;
-    if (std::ranges::any_of(list_tree(package).files,
-                            std::bind_front(matches_any, Strings{"*.pyd", "*.dll"})))
-      all.push_back(make_project(site, entry.name, {}));
+    const std::string name = entry.name.substr(0, entry.name.find('.'));
+    if (name.empty() || !std::ranges::all_of(name, is_word_char)) continue;
+    const Path path = folder / to_path(entry.name);
+    const auto has_binary = [&] {
+      const Strings binaries =
+          holds(path, "__init__.py") ? Strings{"*.pyd", "*.dll"} : Strings{"*.pyd"};
+      return std::ranges::any_of(list_tree(path).files, std::bind_front(matches_any, binaries));
+    };
+    const bool is_loose =
+        entry.is_folder
+            ? name == entry.name && site->owners_of_folder(name).empty() && has_binary()
+            : iends_with(entry.name, ".pyd") && site->owners_of_file(entry.name).empty();
+    if (is_loose)
+      all.push_back(std::make_shared<const InstalledProject>(
+          InstalledProject{site, entry.name, "", canonical_name(name)}));
   }
   return all;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <list>
 #include <set>
 
@@ -14,13 +15,14 @@ ProjectVersion public_version(const std::string& version) {
 
 struct Gathering;
 
-/// The wheels of one version of a project, for whichever Pythons.
+/// The wheels of one version of a project, for whichever Pythons, that ask the same of the others.
 struct Build {
   std::string project;
   std::string version;
   ProjectVersion number;  ///< Without the label.
   std::string label;
   std::vector<const Offer*> wheels;
+  std::vector<const Requirement*> demands;       ///< All its requirements.
   std::vector<const Requirement*> requirements;  ///< Those that some other build meets.
   std::vector<Build*> pinned_by;
   std::vector<Gathering*> sets;
@@ -37,30 +39,46 @@ struct Gathering {
   bool is_settled = false;
   std::vector<Build*> builds;
   std::map<std::string, Build*> by_project;
-  std::multimap<std::string, const Requirement*> demands;  ///< By the project that they name.
+  /// By the project that they name, and then by their text, with how many builds have each.
+  std::map<std::string, std::map<std::string, std::pair<VersionRange, int>>> demands;
+
+  [[nodiscard]] bool all_demands(const std::string& project,
+                                 const std::function<bool(const VersionRange&)>& holds) const {
+    const auto found = demands.find(project);
+    return found == demands.end() || std::ranges::all_of(found->second, [&](const auto& demand) {
+             return demand.second.second == 0 || holds(demand.second.first);
+           });
+  }
 
   [[nodiscard]] bool has_room_for(const Build& build) const {
-    const auto [first, last] = demands.equal_range(build.project);
-    const auto allows = [&](const auto& one) { return one.second->versions.allows(build.version); };
-    const auto is_met = [&](const Requirement* one) {
+    const auto can_be_met = [&](const Requirement* one) {
       const auto other = by_project.find(one->name);
-      return other == by_project.end() || one->versions.allows(other->second->version);
+      if (other != by_project.end()) return one->versions.allows(other->second->version);
+      return all_demands(one->name,
+                         [&](const VersionRange& range) { return range.overlaps(one->versions); });
     };
-    return !by_project.contains(build.project) && std::all_of(first, last, allows) &&
-           std::ranges::all_of(build.requirements, is_met);
+    return !by_project.contains(build.project) &&
+           all_demands(build.project,
+                       [&](const VersionRange& range) { return range.allows(build.version); }) &&
+           std::ranges::all_of(build.demands, can_be_met);
+  }
+
+  void count_demands(const Build& build, int change) {
+    for (const Requirement* one : build.demands)
+      demands[one->name].try_emplace(one->versions.text(), one->versions, 0).first->second.second +=
+          change;
   }
 
   void add(Build& build) {
     builds.push_back(&build);
     by_project[build.project] = &build;
-    for (const Requirement* one : build.requirements) demands.emplace(one->name, one);
+    count_demands(build, 1);
     build.sets.push_back(this);
   }
 
   void remove_last() {
     Build& build = *builds.back();
-    for (const Requirement* one : build.requirements)
-      demands.erase(std::prev(demands.upper_bound(one->name)));
+    count_demands(build, -1);
     by_project.erase(build.project);
     build.sets.pop_back();
     builds.pop_back();
@@ -83,18 +101,10 @@ class Grouper {
  public:
   Grouper(const Offers& offers, const std::vector<WheelSet>& settled) : offers_(offers) {
     for (const auto& [file, offer] : offers.all()) {
-      if (!offer.is_companion) build_of(offer).wheels.push_back(&offer);
+      if (!offer.is_companion) add_wheel(offer);
     }
     for (auto& [key, build] : builds_) read_requirements(build);
-    for (const WheelSet& set : settled) {
-      Gathering& gathering = sets_.emplace_back(Gathering{set, true});
-      names_.insert(set.name);
-      for (const std::string& file : set.files) {
-        const Offer& offer = offers.all().at(file);
-        if (!offer.is_companion && !gathering.by_project.contains(offer.project))
-          gathering.add(build_of(offer));
-      }
-    }
+    for (const WheelSet& set : settled) restore(set);
   }
 
   std::vector<WheelSet> run() {
@@ -103,7 +113,9 @@ class Grouper {
     for (auto& [key, build] : builds_) order.push_back(&build);
     std::ranges::stable_sort(order, [](const Build* a, const Build* b) {
       if (a->requirements.empty() != b->requirements.empty()) return a->requirements.empty();
-      return a->project != b->project ? a->project < b->project : a->number > b->number;
+      return a->project != b->project
+                 ? a->project < b->project
+                 : ProjectVersion::parse(a->version) > ProjectVersion::parse(b->version);
     });
     for (Build* build : order) place(*build);
     for (Gathering* set : new_sets_) add_what_pins(*set);
@@ -114,14 +126,48 @@ class Grouper {
   }
 
  private:
-  Build& build_of(const Offer& offer) {
+  void add_wheel(const Offer& offer) {
     const std::string version = lower(offer.name.version);
-    const auto [entry, is_new] = builds_.try_emplace({offer.project, version});
+    std::set<std::string> asked;
+    for (const Requirement& one : offer.requirements) {
+      const std::vector<const Offer*> pinned =
+          one.versions.pin() ? offers_.meeting(one) : std::vector<const Offer*>();
+      if (!pinned.empty() && !pinned.front()->is_companion)
+        asked.insert(one.name + one.versions.text());
+    }
+    const auto [entry, is_new] = builds_.try_emplace(
+        {offer.project, version, wheelrepair::join({asked.begin(), asked.end()}, " ")});
     if (is_new) {
       const std::string label = version.substr(std::min(version.find('+'), version.size()));
       entry->second = {offer.project, version, public_version(version), label};
+      labels_.emplace(offer.project, label);
     }
-    return entry->second;
+    entry->second.wheels.push_back(&offer);
+    build_of_[&offer] = &entry->second;
+  }
+
+  /// A wheel leaves its set only if it was replaced by one with other pins, or if the variant that
+  /// it is for has come since.
+  void restore(const WheelSet& settled) {
+    Gathering& set = sets_.emplace_back(Gathering{{settled.name}, true});
+    names_.insert(settled.name);
+    for (const std::string& file : settled.files) {
+      const Offer& offer = offers_.all().at(file);
+      if (!offer.is_companion && !has(build_of_.at(&offer)->sets, &set)) {
+        Build& build = *build_of_.at(&offer);
+        if (!set.has_room_for(build) || is_misplaced(build, set)) continue;
+        set.add(build);
+      }
+      set.set.files.push_back(file);
+    }
+  }
+
+  [[nodiscard]] bool is_misplaced(const Build& build, const Gathering& set) const {
+    return std::ranges::any_of(build.requirements, [&](const Requirement* one) {
+      const auto other = set.by_project.find(one->name);
+      return other != set.by_project.end() && other->second->is_other_variant_than(build) &&
+             candidates(*one, build).front()->label == build.label;
+    });
   }
 
   void read_requirements(Build& build) {
@@ -131,6 +177,9 @@ class Grouper {
         if (one.name == build.project || !seen.insert(one.name + one.versions.text()).second)
           continue;
         const std::vector<Build*> others = candidates(one, build);
+        const auto pinned = one.versions.pin() ? offers_.meeting(one) : std::vector<const Offer*>();
+        // The builds for two Pythons may have different companions.
+        if (pinned.empty() || !pinned.front()->is_companion) build.demands.push_back(&one);
         if (!others.empty()) build.requirements.push_back(&one);
         if (!one.versions.pin()) continue;
         for (Build* other : others) other->pinned_by.push_back(&build);
@@ -139,11 +188,16 @@ class Grouper {
   }
 
   /// The newest first. Where the requirement leaves it open, xformers+cu118 is for torch+cu118.
-  std::vector<Build*> candidates(const Requirement& requirement, const Build& requirer) {
+  [[nodiscard]] std::vector<Build*> candidates(const Requirement& requirement,
+                                               const Build& requirer) const {
     std::vector<Build*> all;
     for (const Offer* offer : offers_.meeting(requirement)) {
-      if (!offer->is_companion && (all.empty() || all.back() != &build_of(*offer)))
-        all.push_back(&build_of(*offer));
+      const auto fits = [&](const Offer* wheel) {
+        return wheel->name.tags.fits_with(offer->name.tags);
+      };
+      if (!offer->is_companion && (all.empty() || all.back() != build_of_.at(offer)) &&
+          std::ranges::any_of(requirer.wheels, fits))
+        all.push_back(build_of_.at(offer));
     }
     if (!requirer.label.empty() && std::ranges::count(all, requirer.label, &Build::label) > 0)
       std::erase_if(all, [&](const Build* one) { return one->label != requirer.label; });
@@ -194,7 +248,10 @@ class Grouper {
   void join_unrelated(Build& build) {
     for (const bool by_label : {true, false}) {
       for (Gathering* set : new_sets_) {
-        if ((!by_label || set->builds.front()->label == build.label) && join(*set, build)) return;
+        const std::string& label = set->builds.front()->label;
+        const bool is_for_it =
+            by_label ? label == build.label : !labels_.contains({build.project, label});
+        if (is_for_it && join(*set, build)) return;
       }
     }
   }
@@ -277,8 +334,10 @@ class Grouper {
   }
 
   const Offers& offers_;
-  std::map<std::pair<std::string, std::string>, Build> builds_;
-  std::list<Gathering> sets_;  ///< The settled ones first.
+  std::map<std::array<std::string, 3>, Build> builds_;  ///< By project, version and pins.
+  std::map<const Offer*, Build*> build_of_;
+  std::set<std::pair<std::string, std::string>> labels_;  ///< Each project with each of its own.
+  std::list<Gathering> sets_;                             ///< The settled ones first.
   std::vector<Gathering*> new_sets_;
   std::set<std::string> names_;
 };
@@ -297,10 +356,16 @@ Offer::Offer(std::string its_file, bool companion, const Strings& required)
 }
 
 void Offers::add(Offer offer) {
-  if (!by_file_.contains(offer.file))
-    by_project_[offer.project][public_version(offer.name.version)].push_back(offer.file);
   const std::string file = offer.file;
-  by_file_.insert_or_assign(file, std::move(offer));
+  const auto [entry, is_new] = by_file_.insert_or_assign(file, std::move(offer));
+  if (!is_new) return;
+  const Offer& added = entry->second;
+  const auto version = ProjectVersion::parse(added.name.version);
+  Strings& files = by_project_[added.project][public_version(added.name.version)];
+  const auto is_later = [&](const std::string& other) {
+    return ProjectVersion::parse(by_file_.at(other).name.version) >= version;
+  };
+  files.insert(std::ranges::partition_point(files, is_later), file);
 }
 
 std::vector<const Offer*> Offers::meeting(const Requirement& requirement) const {

@@ -30,7 +30,7 @@ class Offers {
 
  private:
   std::map<std::string, Offer> by_file_;
-  /// The files, by project and public version.
+  /// The files, by project and public version, the latest label first.
   std::map<std::string, std::map<ProjectVersion, Strings>> by_project_;
 };
 
@@ -41,7 +41,7 @@ struct WheelSet {
 };
 
 /// Puts every offer into at least one set, the newest set first. The `settled` ones keep their
-/// names, their order and their files, and gain what is built on them.
+/// names and their order, and gain what is built on them.
 std::vector<WheelSet> group_offers(const Offers& offers, const std::vector<WheelSet>& settled = {});
 
 /// The same for file names that Windows, or an installer, cannot tell apart.

@@ -70,6 +70,13 @@ def test_each_file_is_signed_once_and_the_split_counts_the_signatures(native, tm
             assert not name.endswith((".dll", ".pyd")) or is_signed_by_builder(content, tmp_path)
 
 
+def test_a_companion_cannot_be_signed_afterwards(native, tmp_path):
+    bulk = [Dll(f"{name}.dll", sections={".bulk": mixed_bytes(60_000, name)}) for name in "ab"]
+    wheel = package_wheel(tmp_path, Dll("m.pyd", ["a.dll", "b.dll"]))
+    native(wheel, "--add-path", place(tmp_path / "libs", *bulk), "--max-size", "50kB")
+    assert "[not-signed]" in native("wheelhouse/*", "--sign", signing_tool(), "-w", "signed").err
+
+
 def test_many_files_go_a_batch_at_a_time(native, tmp_path):
     image = Dll("x.dll").build()
     files = {f"pkg/{i}.dll": image + b"%d" % i for i in range(130)}

@@ -63,6 +63,7 @@ def test_paths_start_at_a_named_file(native, tmp_path):
         ("jobs = 0", "--jobs"),
         ("slim = ", ""),
         ("lib-dir = ['a', 'b']", "one value"),
+        ("config = 'other.toml'", "cannot name another"),
         ("keep_signed = false", "twice"),
         (r'add-path = "C:\Users\me"', "single quotes"),
         (r'drop = "pkg\tests"', "single quotes"),
@@ -157,7 +158,9 @@ def test_lists_count_whole_and_false_means_no(native, tmp_path):
     libs = place(tmp_path / "libs", "a.dll")
     module = Dll("m.pyd", ["a.dll"]).build()
     wheel = package_wheel(tmp_path, extra={"one/p/m.pyd": module, "two/p/m.pyd": module})
-    configure(tmp_path, "namespace-pkg = ['one', 'two']\nmangle = false\nin-place = false")
+    configure(
+        tmp_path, "namespace-pkg = ['one', 'two']\nmangle = false\nin-place = false\nsign = false"
+    )
     members = native.repair(wheel, "--add-path", libs).members
     assert {"one/__init__.py", "two/__init__.py"}.isdisjoint(members)
     assert {"one/p/__init__.py", "two/p/__init__.py", "pkg.libs/a.dll"} <= members.keys()

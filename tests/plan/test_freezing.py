@@ -28,7 +28,8 @@ PROGRAM = """
 import importlib, plain.m, mangled.m, split.m, lent.m, by_name.m, delayed.m, own.m, hooked.m, opens
 for module in (plain.m, mangled.m, split.m, lent.m, by_name.m, delayed.m, own.m, hooked.m, opens):
     print(module.value(), end=" ")
-print(importlib.import_module("hooked." + "hidden".lower()).value)
+import top
+print(top.value(), importlib.import_module("hooked." + "hidden".lower()).value)
 """
 
 
@@ -67,8 +68,12 @@ def test_pyinstaller_freezes_every_kind_of_output(native, tmp_path):
     )
     native(make_wheel(tmp_path / "dist", opens, "opens"), "--add-path", libs)
 
+    place(libs, "j.dll", Dll("t.dll", **opener_fields("j.dll", True)))
+    top = make_wheel(tmp_path / "dist", {"top.pyd": Dll("top.pyd", ["t.dll"]).build()}, "top")
+    native(top, "--include", "j.dll", "--add-path", libs)
+
     program = freeze(tmp_path, PROGRAM, *(tmp_path / "wheelhouse").iterdir())
-    assert output_of(run_frozen(program)) == "2 2 3 6 3 2 2 2 2 1000"
+    assert output_of(run_frozen(program)) == "2 2 3 6 3 2 2 2 2 3 1000"
     next(program.parent.glob("_internal/by_name.libs/k.dll")).unlink()
     assert output_of(run_frozen(program)).split()[4] == "-998"
 

@@ -219,3 +219,59 @@ def test_a_first_format_that_mixed_releases_is_sorted_out(native, tmp_path):
     )
     native("index", wheel(tmp_path, "other==1+a"), "-w", "site")
     assert pins_on(tmp_path / "site") == [["other==1+a"], *RELEASES[2:]]
+
+
+CP310, CP312 = "cp310-none-any", "cp312-none-any"
+A, B = "torch==2.7.1+a", "torch==2.8.0+a"
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ([[("a==1", "numpy<2"), ("b==1", "numpy>=2")]], [["a==1"], ["b==1"]]),
+        (
+            [[("torch==2+y",)], [("tv==1+x", "torch==2")], [("torch==2+x",)]],
+            [["torch==2+x", "tv==1+x"], ["torch==2+y"]],
+        ),
+        (
+            [[("ct2==4+x",), ("torch==2+x",), ("torch==2+y",)]],
+            [["ct2==4+x", "torch==2+x"], ["torch==2+y"]],
+        ),
+        ([[(A, CP310), (B, CP312), ("xf==1", "torch", CP310)]], [[B], [A, "xf==1"]]),
+        (
+            [[(A, CP310), (B, CP312), ("xf==1", A, CP310), ("xf==1", B, CP312)]],
+            [[B, "xf==1"], [A, "xf==1"]],
+        ),
+        ([[(A,), (B,), ("tv==1", A)], [("tv==1", B)]], [[B, "tv==1"], [A]]),
+        ([[(A,), (B,), ("tv==1", f"{A}; python_version >= '3.9'")]], [[B], [A, "tv==1"]]),
+        (
+            [[("p==1+a.2",), ("p==1+a.10",), ("p==1+a.9",)]],
+            [["p==1+a.10"], ["p==1+a.9"], ["p==1+a.2"]],
+        ),
+    ],
+    ids=[
+        "ranges",
+        "late variant",
+        "labels",
+        "Pythons",
+        "pins by Python",
+        "new pin",
+        "marker",
+        "order",
+    ],
+)
+def test_what_makes_a_release(native, tmp_path, runs, expected):
+    for run in runs:
+        wheels = []
+        for words in run:
+            tag = words[-1] if words[-1] in (CP310, CP312) else ANY
+            wheels.append(wheel(tmp_path, *(word for word in words if word != tag), tag=tag))
+        native("index", *wheels, "-w", "site", "--force")
+    assert pins_on(tmp_path / "site") == expected
+
+
+def test_a_wheel_that_contradicts_the_index_is_refused(native, tmp_path):
+    native("index", wheel(tmp_path, B), wheel(tmp_path, "tv==1+a", B), "-w", "site")
+    extension = wheel(tmp_path, "ext==1+a", "tv", "torch<2.8")
+    done = native("index", "--json", extension, "-w", "site", status=1)
+    assert done.finding("unmet-requirement")["package"] == extension.name

@@ -68,10 +68,17 @@ def test_any_way_to_name_it(native, tmp_path):
     write_files(prefix, {"Scripts/python.exe": b"MZ"})
     expected = native("doctor", prefix).out
     assert expected.startswith("no problem found by reading; no DLL was loaded\n")
-    for folder in (prefix / "Lib/site-packages", prefix.parent, f"{prefix}/"):
+    for folder in (
+        prefix / "Lib/site-packages",
+        prefix.parent,
+        f"{prefix}/",
+        prefix / "Scripts/python.exe",
+    ):
         assert native("doctor", folder).out == expected
     for env in ({"VIRTUAL_ENV": prefix}, {"CONDA_PREFIX": prefix}, {"PATH": prefix / "Scripts"}):
         assert native("doctor", env=env).out == expected
+    (prefix / "pyvenv.cfg").unlink()
+    assert "not a package" in native("repair", prefix, status=1).err
     assert "name its folder" in native("doctor", status=1).err
 
 
@@ -187,3 +194,49 @@ def test_the_driver_is_asked_once_there_is_gpu_code(exe, tmp_path, nvcuda, first
         text = exe("doctor", prefix / "Lib/site-packages/torch").out
         assert "no NVIDIA driver answers" in text.splitlines()[0]
         assert "\nloaded " not in text
+
+
+def test_files_that_are_gone_and_those_that_pip_left(native, tmp_path):
+    prefix = environment(
+        tmp_path, package(tmp_path, "a"), torch_wheel(tmp_path, Dll("c10.dll"), Dll("x.dll"))
+    )
+    site = prefix / "Lib/site-packages"
+    broken = Dll("m.pyd", ["z.dll"]).build()
+    write_files(site, {"~orch/__init__.py": b"", "~orch/m.pyd": broken})
+    assert native("doctor", "--json", prefix).problems == []
+    (site / "a/m.pyd").unlink()
+    (site / "torch/lib/x.dll").unlink()
+    write_files(site, {"m.cp311-win_amd64.pyd": broken, "ns/sub/m.pyd": broken})
+    done = native("doctor", "--json", prefix, status=1)
+    assert statuses(done) == {"torch": "warning", "a": "error", "m": "error", "ns": "error"}
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "words"),
+    [
+        ("m.pyd", lambda: module_for("python311t.dll"), "Python 3.11t"),
+        ("m.cp312-win_amd64.pyd", Dll("m.pyd").build, "Python 3.12"),
+        ("m.pyd", Dll("m.pyd", arch="x86").build, "x86"),
+    ],
+)
+def test_a_module_for_another_interpreter(native, tmp_path, name, module, words):
+    files = {"a/__init__.py": b"from . import m", f"a/{name}": module()}
+    prefix = environment(tmp_path, make_wheel(tmp_path / "dist", files, "a"))
+    assert f"a is built for {words}" in native("doctor", prefix, status=1).out
+    write_files(prefix, {"Lib/site-packages/a/m.cp311-win_amd64.pyd": Dll("m.pyd").build()})
+    assert "wrong-python" not in native("doctor", "--json", prefix, status=None).problems
+
+
+def test_a_torch_that_cannot_use_the_card(exe, tmp_path):
+    prefix = environment(tmp_path, torch_wheel(tmp_path, Dll("c10.dll")))
+    assert exe("doctor", prefix).out.startswith("no problem found")
+    env = {"PATH": place(tmp_path / "driver", driver("NVIDIA GeForce GTX 1060", "6.1"))}
+    first = exe("doctor", prefix, env=env).out.splitlines()[0]
+    assert first == "may not work here: torch has no CUDA, so it cannot use your GTX 1060"
+
+
+def test_a_library_that_python_may_open_counts(native, tmp_path):
+    dlls = inside("bar", Dll("bar.dll", ["z.dll"]), Dll("iconv.dll"))
+    code = {"bar/__init__.py": b"from ctypes import cdll\ndef load(p): return cdll.LoadLibrary(p)"}
+    prefix = environment(tmp_path, make_wheel(tmp_path / "dist", dlls | code, "bar"))
+    assert statuses(native("doctor", "--json", prefix)) == {"bar": "warning"}
