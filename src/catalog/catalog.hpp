@@ -149,6 +149,7 @@ struct KnownRelease {
   pe::GpuCode gpu_code;
   std::optional<Version> toolkit;     ///< The toolkit's release that it came with.
   std::vector<Requirement> required;  ///< Its own bounds on other projects.
+  Strings imports;                    ///< Besides the project's.
 };
 
 /// A Python file that repeats its project's version.
@@ -163,7 +164,7 @@ struct KnownProject {
   Strings dlls;
   std::string folder;
   Strings required;
-  Strings imports;  ///< The DLLs of those that its own need.
+  Strings imports;  ///< The DLLs that its own need, of those or of the C++ runtime.
   Strings loaded_in;
   std::string loaded_sign;
   std::string release;                 ///< The toolkit release that it is for, such as "CUDA 12".

@@ -179,6 +179,7 @@ KnownRelease read_release(Table& table, const KnownProject& project) {
   if (table.flag("unpublished")) release.dlls.clear();
   if (release.folder.empty()) release.folder = project.folder;
   release.gpu_code = read_gpu_code(table);
+  release.imports = table.strings("imports");
   if (!table.text("toolkit").empty()) release.toolkit = table.version("toolkit");
   for (const std::string& text : table.strings("requires")) {
     const auto requirement = Requirement::parse(text);

@@ -244,7 +244,10 @@ class Walk {
     if (known == nullptr || node.family == nullptr ||
         (node.content != nullptr && (!node.dependency->project || !node.content->mentions.empty())))
       return;
-    for (const std::string& dll : known->imports)
+    Strings imports = known->imports;
+    if (const KnownRelease* const release = node.dependency->newest_release())
+      append(imports, release->imports);
+    for (const std::string& dll : imports)
       add_edge(id, {add_name(dll, "", Need::required), EdgeKind::opened});
   }
 

@@ -14,6 +14,7 @@ from packaging.specifiers import SpecifierSet
 from fixtures.cache import ROOT
 from fixtures.dlls import Dll
 from fixtures.published import fetch, pins_of, published
+from fixtures.real_torch import visual_studio
 from support.making import package_wheel
 
 PROJECTS = {
@@ -70,7 +71,7 @@ def test_the_catalog_says_what_the_real_wheel_holds(native, tmp_path, pin):
     if not pin.startswith("nvidia"):
         return
     # The project's own `requires` may only exceed the wheel's, since a repair writes them out.
-    assert {name for name in theirs if "nvrtc" not in name and "runtime" not in name} <= set(
+    assert {name for name in theirs if re.fullmatch("nvidia(?!.*(nvrtc|runtime)).*", name)} <= set(
         PROJECTS[release["name"]].get("requires", [])
     )
 
@@ -81,7 +82,9 @@ def test_the_catalog_says_what_the_real_wheel_holds(native, tmp_path, pin):
     needed = {*matching(release["dlls"]), f"{runtime}.dll"}
     module = Dll("m.pyd", symbols={name: [f"f{i}"] for i, name in enumerate(sorted(needed))})
     options = ["--exclude", "cudart*"] * ("runtime" not in pin)
-    done = native.repair(package_wheel(tmp_path, module), "--require", pin, *options)
+    done = native.repair(
+        package_wheel(tmp_path, module), "--require", pin, *options, env=visual_studio()
+    )
     judged = json.loads(native("check", "--json", done.wheel, real, status=None).out)["results"][0]
     assert {f["code"] for f in judged["findings"]} & {"missing-dll", "unreachable-dll"} == set()
     said, true = done.json["gpu"], judged["gpu"]

@@ -6,7 +6,18 @@ import sys
 
 from fixtures.cache import ROOT
 
-COMMANDS = ("repair", "show", "why", "check", "test", "index", "doctor", "needed", "replace-needed")
+COMMANDS = (
+    "repair",
+    "show",
+    "why",
+    "check",
+    "test",
+    "index",
+    "doctor",
+    "needed",
+    "replace-needed",
+    "explain",
+)
 
 
 def test_every_option_in_the_manual_exists(native):

@@ -91,7 +91,7 @@ def test_torch_computes_with_mangled_names(native, tmp_path):
 
 @pytest.mark.slow
 def test_a_split_torch_computes_in_a_frozen_program(native, tmp_path):
-    options = ["--max-size", "250MB", "--compression-level", "1", "--slim"]
+    options = ["--max-size", "180MB", "--compression-level", "1", "--slim"]
     native(published(TORCH_WITHOUT_MKL), *options, env=mkl_machine(tmp_path))
     wheels = list((tmp_path / "wheelhouse").iterdir())
     assert len(wheels) > 1

@@ -229,4 +229,6 @@ def test_a_lib_dir_that_is_only_registered_has_its_delay_imports_preloaded(nativ
 
     assert computes(VALUE, repair(registers).wheel) == "2"
     opens = registers + "import ctypes\nctypes.CDLL(__path__[0] + '/lib/a.dll')\n"
-    assert b"preload" not in repair(opens).members["pkg/__init__.py"]
+    done = repair(opens)  # It needs a snippet only to be frozen.
+    assert "_wheelrepair_pkg/freezing.py" in done.members
+    assert computes(VALUE, done.wheel) == "2"

@@ -24,7 +24,18 @@ from support.recovery import LAYOUTS, Case, copy_exactly
 
 STORED = ROOT / "tests/stored"
 RELEASES = sorted(path.name.removesuffix(".tar.xz") for path in STORED.glob("*.tar.xz"))
-COMMANDS = ("repair", "show", "why", "check", "doctor", "test", "index", "needed", "replace-needed")
+COMMANDS = (
+    "repair",
+    "show",
+    "why",
+    "check",
+    "doctor",
+    "test",
+    "index",
+    "needed",
+    "replace-needed",
+    "explain",
+)
 RANDOM_WHEELS = 40
 CUDART = "cudart64_110.dll"
 OPTIONS_FILE = b"""[tool.wheelrepair]
@@ -120,6 +131,8 @@ def store_answers(program):
         ["needed", "libs/a.dll"],
         ["replace-needed", "-change", "x.dll", "y.dll", "libs/a.dll"],
     ]
+    if program("explain", status=None).status == 0:
+        commands += [["explain", "126"], ["doctor", "site", "--gpu", "6.1"]]
     write_json(program.folder / "answers.json", [[c, *answer(program, c)] for c in commands])
     shutil.rmtree(program.folder / "wheelhouse")
 
@@ -152,6 +165,7 @@ def store(path, source, folder):
     shutil.copy(source / "include/wheelrepair/wheelrepair.hpp", folder)
     if "--catalog" in options["repair"]:
         catalog = {file.name: file.read_bytes() for file in source.glob("data/*.toml")}
+        catalog.pop("findings.toml", None)
         write_files(folder / "catalog", catalog)
     store_wheels(program_in, options["repair"])
     store_answers(program_in("answers"))
