@@ -4,6 +4,7 @@
 // proves nothing: it counts only if the wheel loaded it, or links to it and found it loaded.
 #pragma once
 
+#include "base/diagnostic.hpp"
 #include "graph/graph.hpp"
 #include "run/interpreter.hpp"
 #include "run/temporary_prefix.hpp"

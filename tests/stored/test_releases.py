@@ -119,15 +119,27 @@ def test_its_options_are_still_there(native, release):
         assert set(options) <= set(options_of(native, command))
 
 
+WORDING = {
+    "message",
+    "hint",
+    "details",
+    "reason",
+    "name_kept_because",
+    "version",
+    "meaning",
+    "remedy",
+}
+
+
 def assert_holds(new, old, where):
     """Every field and value, but for the wording."""
     if isinstance(old, dict):
         for key in old:
             assert key in new, (where, key)
-            if key not in ("message", "hint", "details", "reason", "name_kept_because", "version"):
+            if key not in WORDING:
                 assert_holds(new[key], old[key], f"{where}.{key}")
     elif isinstance(old, list):
-        if where.endswith(".findings"):
+        if where.endswith(".results.findings"):
             old, new = ([f for f in side if f["severity"] != "note"] for side in (old, new))
         assert len(new) == len(old), where
         for new_item, old_item in zip(new, old, strict=True):
