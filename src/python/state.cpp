@@ -57,8 +57,14 @@ Exits State::repeat(const std::function<Exits()>& round) {
     const Mark before = mark();
     exits |= round();
     doubt(before);
-    for (std::size_t i = before.changes; i < changes_.size(); ++i)
-      is_growing |= changes_[i].born < start && widen(Change(changes_[i]));
+    std::set<const Variable*> changed;
+    for (std::size_t i = before.changes; i < changes_.size(); ++i) {
+      const Change change = changes_[i];
+      if (change.born >= start) continue;
+      // The round itself may have made it unknown, after it was used.
+      const bool is_first = change.variable != nullptr && changed.insert(change.variable).second;
+      is_growing |= widen(change) || (is_first && !change.was_unknown);
+    }
   }
   return exits;
 }
@@ -123,8 +129,12 @@ void State::bind(std::string_view name, const Value& value, Scope& where) {
   if (variable.now == value && !variable.may_be_unbound) return;
   if (where.script->handles_dlls)
     variable.earlier = either(std::move(variable.earlier), variable.now);
-  changes_.push_back({where.born, &variable, std::exchange(variable.now, value),
-                      std::exchange(variable.may_be_unbound, value.empty())});
+  const bool was_unknown = has(variable.now, unknown_value()[0]);
+  changes_.push_back({.born = where.born,
+                      .variable = &variable,
+                      .old = std::exchange(variable.now, value),
+                      .was_unbound = std::exchange(variable.may_be_unbound, value.empty()),
+                      .was_unknown = was_unknown});
 }
 
 Value State::new_list(std::vector<List::Element> elements, bool is_ordered) {

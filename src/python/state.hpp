@@ -104,6 +104,7 @@ class State {
     bool was_unbound = false;
     List* list = nullptr;  ///< Which has gained `element`.
     std::size_t element = 0;
+    bool was_unknown = false;  ///< `old` may have been anything.
   };
 
   /// True if that is news.

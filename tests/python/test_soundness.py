@@ -47,7 +47,7 @@ def must_of(actions):
     return done, lasting
 
 
-def hold_against_run(run, module, actions, verdict, counts):
+def hold_against_run(run, module, actions, verdict, counts, has_finally):
     package = module.rpartition(".")[0]
     ours = [a for a in actions if a.package in ("pkg", package.replace(".", "/"))]
     error = run.import_module(package)
@@ -66,7 +66,9 @@ def hold_against_run(run, module, actions, verdict, counts):
         assert verdict != "must" or error is None
         assert verdict != "never" or error is not None
         counts[verdict, error is None] += 1
-    if isinstance(error, NoDllError) and str(error) == module:
+    # On its way out of an import that has failed already, a `finally` may come too early.
+    is_in_finally = has_finally and error is not None and error.__context__ is not None
+    if isinstance(error, NoDllError) and str(error) == module and not is_in_finally:
         assert verdict != "must"
 
 
@@ -77,10 +79,11 @@ def test_must_is_within_what_happens_and_that_within_may(inspect, tmp_path, pack
     readings = read(inspect, tmp_path, packages)
     for seed, files, (actions, verdicts) in zip(seeds, packages, readings, strict=True):
         code, chance = compile_package(site, files), random.Random(seed)
+        has_finally = "finally" in "".join(files.values())
         for module in [*MODULES] * ENVIRONMENTS:
             try:
                 with Run(site, code, chance) as run:
-                    hold_against_run(run, module, actions, verdicts[module], counts)
+                    hold_against_run(run, module, actions, verdicts[module], counts, has_finally)
             except AssertionError as error:
                 error.add_note("\n".join([f"seed {seed}, {module}", *sum(files.items(), ())]))
                 raise

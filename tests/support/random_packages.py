@@ -202,7 +202,7 @@ class Run:
     dll_directory: str = ""
 
     def place(self, path, exists):
-        if not os.path.isabs(path) or not exists(path):
+        if not os.path.isabs(path) or not exists(os.path.normpath(path)):  # As Windows does.
             raise FileNotFoundError(path)
         return os.path.relpath(path, self.site)
 
@@ -232,7 +232,9 @@ class Run:
         environ = {name: value for name, value in variables.items() if chance()}
         version = namedtuple("version", "major minor micro")(3, self.chance.choice([8, 13]), 0)
         kernel32 = SimpleNamespace(
-            AddDllDirectory=lambda path: os.path.isdir(path) and self.register(path),
+            AddDllDirectory=lambda path: (
+                os.path.isdir(os.path.normpath(path)) and self.register(path)
+            ),
             SetDllDirectoryW=self.set_directory,
         )
         modules = {
