@@ -214,6 +214,10 @@ void read_snippet(std::string_view code, Loader& loader) {
   }
 }
 
+bool is_only_hook(std::string_view source) {
+  return is_freezer_hook(source) && !contains(source, kStart);
+}
+
 std::string_view line_break_of(std::string_view source) {
   const std::size_t first = source.find_first_of("\r\n");
   if (first == std::string_view::npos) return "\r\n";
@@ -245,7 +249,7 @@ std::string list_literal(Strings items) {
 }
 
 SourceFacts inspect_source(std::string_view source) {
-  if (is_freezer_hook(source)) return {};
+  if (is_only_hook(source)) return {};
   SourceFacts facts{.has_placeholder = !find_placeholders(source).empty()};
   for (const Span& span : find_snippets(source)) {
     read_snippet(source.substr(span.start, span.end - span.start),
@@ -264,7 +268,7 @@ SourceFacts inspect_source(std::string_view source) {
 }
 
 std::string without_snippets(std::string_view source) {
-  if (is_freezer_hook(source)) return "";
+  if (is_only_hook(source)) return "";
   std::string text;
   std::size_t at = 0;
   for (const Span& span : find_snippets(source)) {

@@ -39,9 +39,14 @@ std::vector<std::uint64_t> sizes_of_files(const BinaryFiles& files) {
 }  // namespace
 
 Signer::Signer(Strings command, const Environment& environment, Disk& disk, unsigned jobs)
-    : command_(std::move(command)), environment_(environment), disk_(disk), jobs_(jobs), program_(find_signing_tool(command_.front(), environment)) {}
+    : command_(std::move(command)),
+      environment_(environment),
+      disk_(disk),
+      jobs_(jobs),
+      program_(find_signing_tool(command_.front(), environment)) {}
 
-BinaryFiles Signer::choose(const Graph& graph, const PlanSettings& settings, Diagnostics& warnings) const {
+BinaryFiles Signer::choose(const Graph& graph, const PlanSettings& settings,
+                           Diagnostics& warnings) const {
   BinaryFiles files = graph.project->binaries;
   std::erase_if(files, [](const BinaryFile* file) { return !file->binary; });
   for_each_largest_first(sizes_of_files(files), jobs_, [&](std::size_t i) {
@@ -143,8 +148,7 @@ ProjectPtr Signer::sign(const Graph& graph, const PlanSettings& settings, Notes&
     run_tool(rest.first(count));
     rest = rest.subspan(count);
   }
-  for_each_largest_first(sizes, jobs_,
-                         [&](std::size_t i) { read_back(*to_sign[i]); });
+  for_each_largest_first(sizes, jobs_, [&](std::size_t i) { read_back(*to_sign[i]); });
 
   if (std::ranges::any_of(copies, [](const Copy* copy) { return !copy->result.binary; }))
     fail("it shares a file with a wheel that could not be signed");

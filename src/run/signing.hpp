@@ -26,7 +26,8 @@ class Signer {
     BinaryFile result;
   };
 
-  [[nodiscard]] BinaryFiles choose(const Graph& graph, const PlanSettings& settings, Diagnostics& warnings) const;
+  [[nodiscard]] BinaryFiles choose(const Graph& graph, const PlanSettings& settings,
+                                   Diagnostics& warnings) const;
   void run_tool(std::span<Copy* const> batch) const;
   void read_back(Copy& copy) const;
   [[nodiscard]] MemberPtr with_signature(const BinaryFile& file, const Copy& copy) const;

@@ -61,6 +61,9 @@ SURE = {
     "pth alone": {"pkg.pth": "import os; os.add_dll_directory(os.path.join(sitedir, 'pkg', 'lib'))"},
 }  # fmt: skip
 LIKELY = {
+    "a later round": HERE
+    + "folder = here\nfor _ in range(2):\n os.add_dll_directory(folder)\n"
+    + " folder = max([here + '/lib'])",
     "unknown condition": HERE + "if not os.environ.get('OFF'):\n " + REGISTER,
     "method": HERE + "class A:\n def go(self):\n  " + REGISTER + "A().go()",
     "method, and then the import": HERE
