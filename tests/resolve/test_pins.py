@@ -230,5 +230,7 @@ def test_intels_projects_are_known_by_release(native, tmp_path):
 )
 def test_the_projects_for_cuda_12_and_13(native, tmp_path, dll, requirement):
     name = re.match(r"[\w-]+", requirement)[0]
-    done = native.repair(package_wheel(tmp_path, Dll("m.pyd", [dll])), "--require", name)
+    libs = ["--add-path", place(tmp_path / "libs", "msvcp140.dll")]
+    done = native.repair(package_wheel(tmp_path, Dll("m.pyd", [dll])), "--require", name, *libs)
     assert required_by(done) == [requirement]
+    assert list(done.added) == ["msvcp140.dll"] * dll.startswith("cupti")
