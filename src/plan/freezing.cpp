@@ -38,6 +38,12 @@ std::string put_freezer_hook(Project& project, const python::Loader& loader) {
   for (const python::Action& action : project.code.actions) {
     if (action.kind == python::Action::Kind::opens && !action.by_name) patterns.insert(action.path);
   }
+  // A package that stands in front of such a module hides it.
+  for (const BinaryFile* file : project.binaries) {
+    if (file->kind == BinaryFile::Kind::module &&
+        project.find(in_folder(folder_of(file->path), "__init__.py")) == nullptr)
+      patterns.emplace(installed_path(file->path));
+  }
   for (const auto& [key, member] : project.members) {
     const bool is_data = member->origin && member->origin->kind == Origin::Kind::attached &&
                          !matches_any({"*.pdb", "*.lib"}, key);

@@ -34,7 +34,7 @@ for project, patterns in [({}, {})] + [(name, ['*.dll']) for name in {}]:
         path = file.as_posix().replace('\\', '/')
         if any(fnmatch.fnmatch(path, pattern.replace('[', '[[]')) for pattern in patterns):
             folder = '' if path.startswith('../') else posixpath.dirname(path)
-            into = binaries if path.lower().endswith('.dll') else datas
+            into = binaries if path.lower().endswith(('.dll', '.pyd')) else datas
             into.append((str(file.locate()), folder or '.'))
 )";
 

@@ -81,7 +81,7 @@ def test_an_extension_beside_another_torch(native, tmp_path):
 
 
 def test_an_old_runtime_breaks_torch_unless_python_has_its_own(native, tmp_path):
-    pins = ["torch==2.16.0", "typing-extensions==4.15.0", *PYQT]
+    pins = ["torch==2.9.0", "typing-extensions==4.15.0", *PYQT]
     prefix = make_real_environment(tmp_path / "env", pins)
     code = "import PyQt5.QtCore, torch"
     assert rows(native("doctor", prefix).out) == {"torch": "ok"}
