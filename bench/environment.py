@@ -6,9 +6,10 @@ from pathlib import Path
 from bench.measure import PROGRAM, WORK, Command, measure
 from bench.table import MB, costs, print_header, print_row
 from fixtures.cache import cached
-from fixtures.large_graphs import many_wheels
+from fixtures.dlls import Dll
 from fixtures.published import make_environment, newest
 from fixtures.real_environment import SOUND, make_real_environment
+from fixtures.wheels import make_wheel
 
 # What makes a real environment large.
 LARGE = [
@@ -19,8 +20,12 @@ LARGE = [
 
 
 def many_packages(count: int, prefix: Path) -> None:
-    many_wheels(prefix / "wheels", count, 1)
-    make_environment(prefix, list((prefix / "wheels").iterdir()))
+    """Each has a module, and its own copy of a DLL that all name alike."""
+    files = {"__init__.py": b"from . import m", "z.dll": Dll("z.dll").build()}
+    files["m.pyd"] = Dll("m.pyd", ["z.dll"]).build()
+    for i in range(count):
+        members = {f"p{i}/{name}": content for name, content in files.items()}
+        make_environment(prefix, [make_wheel(prefix / "wheels", members, f"p{i}")])
 
 
 def print_reading(label: str, prefix: Path, runs: int) -> None:
