@@ -137,8 +137,8 @@ void keep_emptied_folders(const Project& input, Project& project) {
   for (const auto& [key, member] : input.members) {
     if (emptied.empty() || emptied.erase(site_folder(key)) == 0) continue;
     const std::string keep = in_folder(folder_of(member->path), ".keep");
-    const auto old = input.members.find(lower(keep));
-    project.insert(old != input.members.end() ? old->second : Member::of_text(keep, ""));
+    const MemberPtr old = input.members.find(keep);
+    project.insert(old ? old : Member::of_text(keep, ""));
   }
   for (const python::Action& action : project.code.actions) {
     if (action.kind == python::Action::Kind::registers && is_unmet(project, action))

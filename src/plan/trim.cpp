@@ -59,7 +59,7 @@ class Trimmer {
     std::set<std::string_view> gone;
     for (const Member* member : project_.members_in_order()) {
       if (next.find(member->path) != nullptr) continue;
-      notes_.dropped.push_back(project_.members.at(lower(member->path)));
+      notes_.dropped.push_back(project_.members.find(member->path));
       gone.insert(installed_path(member->path));
     }
     std::erase_if(next.code.actions,

@@ -15,10 +15,8 @@ void list_members(Project& project, const std::shared_ptr<const Container>& cont
           project.wheel->entry(project.members.size()).compressed_size.value_or(0);
     member->content = Stored{container, project.members.size()};
     member->entry = project.members.size();
-    const auto [same, is_new] = project.members.emplace(lower(member->path), member);
-    if (!is_new)
-      fail("duplicate members: {} and {} are one file on Windows", same->second->path,
-           member->path);
+    if (const MemberPtr same = project.members.put(member))
+      fail("duplicate members: {} and {} are one file on Windows", same->path, member->path);
   }
 }
 

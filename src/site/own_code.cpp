@@ -59,7 +59,7 @@ void add_compiled_code(const Project& project, std::vector<Action>& actions) {
     const bool may_register =
         file != nullptr ? file->kind == BinaryFile::Kind::module && may_register_folders(*file)
                         : key.ends_with("/__init__.pyc") &&
-                              !project.members.contains(key.substr(0, key.size() - 1));
+                              !project.members.find(key.substr(0, key.size() - 1));
     if (may_register)
       actions.push_back({.kind = Action::Kind::registers,
                          .path = "*",

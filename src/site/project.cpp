@@ -22,8 +22,7 @@ void sort_as_in_wheel(std::vector<const File*>& files, const std::string& dist_i
 }  // namespace
 
 const Member* Project::find(std::string_view member) const {
-  const auto found = members.find(lower(member));
-  return found == members.end() ? nullptr : found->second.get();
+  return members.find(member).get();
 }
 
 const Member* Project::find_in_dist_info(std::string_view file) const {
@@ -138,16 +137,13 @@ void Project::insert(MemberPtr member) {
   remove(member->path);
   if (const BinaryFile* const file = member->as_binary())
     binaries.insert(std::ranges::lower_bound(binaries, binary_key(file), {}, binary_key), file);
-  std::string key = lower(member->path);
-  members.emplace(std::move(key), std::move(member));
+  members.put(std::move(member));
 }
 
 void Project::remove(std::string_view member) {
-  const auto found = members.find(lower(member));
-  if (found == members.end()) return;
-  if (const BinaryFile* const file = found->second->as_binary())
+  const MemberPtr old = members.erase(member);
+  if (const BinaryFile* const file = old ? old->as_binary() : nullptr)
     binaries.erase(std::ranges::lower_bound(binaries, binary_key(file), {}, binary_key));
-  members.erase(found);
 }
 
 void Project::read_metadata() {

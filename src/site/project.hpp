@@ -8,6 +8,7 @@
 #include "catalog/catalog.hpp"
 #include "loader/model.hpp"
 #include "site/manifest.hpp"
+#include "site/member_map.hpp"
 #include "site/record_audit.hpp"
 #include "wheel/folder_container.hpp"
 #include "wheel/member.hpp"
@@ -33,8 +34,6 @@ struct Project {
     neighbour,  ///< It lies beside a target, or is installed.
   };
 
-  using Members = std::map<std::string, MemberPtr>;
-
   Standing standing = Standing::target;
   Path path;                                          ///< What it was read from.
   std::shared_ptr<const WheelContainer> wheel;        ///< That, if it is a wheel.
@@ -59,7 +58,7 @@ struct Project {
   std::map<std::string, bool> required_projects;  ///< And whether pip installs each on Windows.
   std::map<std::string, std::string> companions;  ///< Those that it requires, with their versions.
 
-  Members members;       ///< By path in lower case. Change them with `put` and `remove`.
+  MemberMap members;     ///< Change them with `put` and `remove`.
   BinaryFiles binaries;  ///< Those that are not in .dist-info, by name and then by path.
 
   Manifest manifest;

@@ -95,9 +95,8 @@ MemberPtr scan_member(const Member& listed, const Project& project, const ScanDe
 }
 
 void scan_members(Project& project, const ScanDepth& depth, const Workers& workers) {
-  std::vector<MemberPtr*> slots;
+  std::vector<MemberPtr*> slots = project.members.slots();
   std::vector<std::uint64_t> sizes;
-  for (auto& [key, member] : project.members) slots.push_back(&member);
   // Neighbours in the archive are read one after the other.
   std::ranges::stable_sort(slots, {}, [](const MemberPtr* slot) { return (*slot)->entry; });
   sizes.reserve(slots.size());

@@ -14,7 +14,7 @@ constexpr std::uint64_t kBlockSize = 512 << 10;
 constexpr std::size_t kRecentBlocks = 6;
 constexpr std::uint64_t kMostCheckpoints = 48;
 /// A saved state takes 87 kB, and bookmarks last as long as the wheel is open.
-constexpr std::uint64_t kFewestBlocksPerBookmark = 32;
+constexpr std::uint64_t kFewestBlocksPerBookmark = 64;
 /// How many times its own size a member may be inflated again. Real DLLs need a few percent.
 constexpr std::uint64_t kMostReplays = 32;
 

@@ -1,8 +1,6 @@
-// One libzip handle serves all threads, so the directory is in memory once. Its lock covers only
-// the copying of compressed bytes; inflating happens outside.
+// libzip reads the directory, and is closed after that: its copy takes more memory than all else
+// that is known of a member. The data is then read from where the structure says it is.
 #include "zip/reader.hpp"
-
-#include <cstring>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -12,13 +10,63 @@
 
 namespace wheelrepair {
 
-/// The archive's bytes, for libzip.
-class ZipInput {
+/// The archive's bytes, for any number of threads.
+class ZipReader::Archive {
  public:
-  ZipInput(const Path& path, const ZipStructure& structure)
+  Archive(const Path& path, const ZipStructure& structure)
       : file_(std::make_shared<File>(path, File::Mode::read)),
         start_(structure.start),
         small_reads_(file_, start_, structure.end - start_) {}
+
+  [[nodiscard]] std::uint64_t size() const { return small_reads_.size(); }
+
+  void read(std::uint64_t offset, std::span<char> into) {
+    constexpr std::size_t kWorthItsOwnCall = 16 << 10;
+    if (into.size() >= kWorthItsOwnCall) {
+      file_->read_at(start_ + offset, into);
+      return;
+    }
+    const std::lock_guard lock(mutex_);
+    char* next = into.data();
+    small_reads_.stream(offset, into.size(),
+                        [&](std::string_view bytes) { next += bytes.copy(next, bytes.size()); });
+  }
+
+ private:
+  std::shared_ptr<const File> file_;
+  std::uint64_t start_;
+  FileSource small_reads_;
+  Mutex mutex_;
+};
+
+class ZipReader::RawSource final : public Source {
+ public:
+  RawSource(Archive& archive, std::uint64_t start, std::uint64_t size)
+      : Source(size), archive_(archive), start_(start) {}
+
+ private:
+  std::string_view view(std::uint64_t offset, std::uint64_t wanted) override {
+    if (offset < buffer_offset_ || offset - buffer_offset_ >= buffer_.size()) {
+      const std::uint64_t length = std::clamp<std::uint64_t>(wanted, 16 << 10, 256 << 10);
+      buffer_.resize(std::min(length, size() - offset));
+      buffer_offset_ = offset;
+      archive_.read(start_ + offset, buffer_);
+    }
+    return std::string_view(buffer_).substr(offset - buffer_offset_);
+  }
+
+  Archive& archive_;
+  std::uint64_t start_;
+  std::string buffer_;
+  std::uint64_t buffer_offset_ = 0;
+};
+
+namespace {
+
+/// The archive's bytes, for libzip.
+class ZipInput {
+ public:
+  explicit ZipInput(Source& bytes) : bytes_(bytes) {}
 
   std::exception_ptr& failure() { return failure_; }
 
@@ -29,48 +77,36 @@ class ZipInput {
       case ZIP_SOURCE_OPEN:
         return 0;
       case ZIP_SOURCE_STAT:
-        static_cast<zip_stat_t*>(data)->size = small_reads_.size();
+        static_cast<zip_stat_t*>(data)->size = bytes_.size();
         static_cast<zip_stat_t*>(data)->valid = ZIP_STAT_SIZE;
         return sizeof(zip_stat_t);
       case ZIP_SOURCE_TELL:
         return static_cast<zip_int64_t>(at_);
       case ZIP_SOURCE_SEEK: {
         const zip_int64_t to =
-            zip_source_seek_compute_offset(at_, small_reads_.size(), data, length, nullptr);
+            zip_source_seek_compute_offset(at_, bytes_.size(), data, length, nullptr);
         if (to >= 0) at_ = static_cast<std::uint64_t>(to);
         return to < 0 ? -1 : 0;
       }
       case ZIP_SOURCE_READ:
-        return read({static_cast<char*>(data), std::min(length, small_reads_.size() - at_)});
+        return read(static_cast<char*>(data), std::min(length, bytes_.size() - at_));
       default:
         return -1;
     }
   }
 
  private:
-  zip_int64_t read(std::span<char> into) {
-    constexpr std::size_t kWorthItsOwnCall = 16 << 10;
-    if (into.size() >= kWorthItsOwnCall) {
-      file_->read_at(start_ + at_, into);
-    } else {
-      char* next = into.data();
-      small_reads_.stream(at_, into.size(), [&](std::string_view bytes) {
-        std::memcpy(next, bytes.data(), bytes.size());
-        next += bytes.size();
-      });
-    }
-    at_ += into.size();
-    return static_cast<zip_int64_t>(into.size());
+  zip_int64_t read(char* into, std::uint64_t length) {
+    bytes_.stream(at_, length,
+                  [&](std::string_view bytes) { into += bytes.copy(into, bytes.size()); });
+    at_ += length;
+    return static_cast<zip_int64_t>(length);
   }
 
-  std::shared_ptr<const File> file_;
-  std::uint64_t start_;
-  FileSource small_reads_;
+  Source& bytes_;
   std::uint64_t at_ = 0;
   std::exception_ptr failure_;
 };
-
-namespace {
 
 /// zip_stat's time has passed through the local time zone, which loses an hour each spring.
 DosTime read_dos_time(zip_t* archive, zip_uint64_t index) {
@@ -106,7 +142,7 @@ ZipEntry read_entry(zip_t* archive, zip_uint64_t index) {
   if (!entry.deflated && status.comp_size != status.size) {
     fail("{}: its stored size differs from its declared size", entry.name);
   }
-  // libzip hands out none of an empty member's bytes, so only their number can give it away.
+  // An empty member's bytes are never read, so only their number can give it away.
   constexpr std::uint64_t kLongestEmptyStream = 16;
   if (status.size == 0 && status.comp_size > kLongestEmptyStream) {
     fail("{}: it inflates beyond its declared size of 0 bytes", entry.name);
@@ -118,80 +154,33 @@ ZipEntry read_entry(zip_t* archive, zip_uint64_t index) {
 
 }  // namespace
 
-struct ZipReader::Archive {
-  Archive(const Path& path, const ZipStructure& structure) : input(path, structure) {}
-
-  [[noreturn]] void fail_with(zip_error_t* error) {
-    if (input.failure()) std::rethrow_exception(input.failure());
-    throw Error(
-        fmt::format("truncated, damaged or not a zip archive ({})", zip_error_strerror(error)),
-        "build or download the wheel again");
-  }
-
-  ZipInput input;
-  ZipHandle zip;
-  Mutex mutex;
-};
-
-class ZipReader::RawSource final : public Source {
- public:
-  RawSource(Archive& archive, std::size_t index, std::uint64_t size)
-      : Source(size), archive_(archive) {
-    const std::lock_guard lock(archive_.mutex);
-    file_ = zip_fopen_index(archive_.zip.get(), index, ZIP_FL_COMPRESSED);
-    if (file_ == nullptr) archive_.fail_with(zip_get_error(archive_.zip.get()));
-  }
-  RawSource(const RawSource&) = delete;
-  RawSource& operator=(const RawSource&) = delete;
-  ~RawSource() override {
-    const std::lock_guard lock(archive_.mutex);
-    zip_fclose(file_);
-  }
-
- private:
-  std::string_view view(std::uint64_t offset, std::uint64_t wanted) override {
-    if (offset < buffer_offset_ || offset - buffer_offset_ >= buffer_.size()) {
-      const bool continues = offset == buffer_offset_ + buffer_.size();
-      const std::uint64_t length = std::clamp<std::uint64_t>(wanted, 16 << 10, 256 << 10);
-      buffer_.resize(std::min(length, size() - offset));
-      buffer_offset_ = offset;
-      const std::lock_guard lock(archive_.mutex);
-      if ((!continues && zip_fseek(file_, static_cast<zip_int64_t>(offset), SEEK_SET) != 0) ||
-          zip_fread(file_, buffer_.data(), buffer_.size()) != std::ssize(buffer_)) {
-        buffer_.clear();
-        archive_.fail_with(zip_file_get_error(file_));
-      }
-    }
-    return std::string_view(buffer_).substr(offset - buffer_offset_);
-  }
-
-  Archive& archive_;
-  zip_file_t* file_ = nullptr;
-  std::string buffer_;
-  std::uint64_t buffer_offset_ = 0;
-};
-
 ZipReader::ZipReader(const Path& path)
     : file_(FileSnapshot::take(path)),
       structure_(read_zip_structure(*file_.open())),
       archive_(std::make_unique<Archive>(path, structure_)) {
+  RawSource bytes(*archive_, 0, archive_->size());
+  ZipInput input(bytes);
   ZipError error;
-  archive_->zip = open_zip(archive_->input, ZIP_RDONLY, error);
-  if (!archive_->zip) archive_->fail_with(&error);
+  const ZipHandle zip = open_zip(input, ZIP_RDONLY, error);
+  if (input.failure()) std::rethrow_exception(input.failure());
+  if (!zip) not_a_zip(zip_error_strerror(&error));
 
-  const auto count = static_cast<std::uint64_t>(zip_get_num_entries(archive_->zip.get(), 0));
+  const std::size_t count = structure_.data_offsets.size();
+  if (std::cmp_not_equal(zip_get_num_entries(zip.get(), 0), count))
+    not_a_zip("its directory can be read in two ways");
   entries_.reserve(count);
   std::uint64_t unpacked_left = limits::kUnpackedBytes;
   std::uint64_t packed_left = file_.info.size;
-  for (std::uint64_t i = 0; i < count; ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     throw_if_interrupted();
-    const ZipEntry& entry = entries_.emplace_back(read_entry(archive_->zip.get(), i));
+    const ZipEntry& entry = entries_.emplace_back(read_entry(zip.get(), i));
     if (entry.size > unpacked_left) {
       fail("{}: the wheel unpacks to more than the limit of {} GiB", entry.name,
            limits::kUnpackedBytes >> 30);
     }
     const std::uint64_t packed = entry.compressed_size.value_or(0);
-    if (packed > packed_left) fail("{}: members overlap, or the archive is truncated", entry.name);
+    if (packed > packed_left || structure_.data_offsets[i] + packed > archive_->size())
+      fail("{}: members overlap, or the archive is truncated", entry.name);
     unpacked_left -= entry.size;
     packed_left -= packed;
   }
@@ -201,9 +190,8 @@ ZipReader::~ZipReader() = default;
 
 std::unique_ptr<Source> ZipReader::open_raw(std::size_t index) const {
   const ZipEntry& entry = entries_[index];
-  // For an empty member libzip hands out no bytes, whatever is stored.
   const std::uint64_t size = entry.size == 0 ? 0 : entry.compressed_size.value_or(0);
-  return std::make_unique<RawSource>(*archive_, index, size);
+  return std::make_unique<RawSource>(*archive_, structure_.data_offsets[index], size);
 }
 
 }  // namespace wheelrepair

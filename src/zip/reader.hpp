@@ -26,7 +26,7 @@ class ZipReader {
   [[nodiscard]] std::unique_ptr<Source> open_raw(std::size_t index) const;
 
  private:
-  struct Archive;
+  class Archive;
   class RawSource;
 
   FileSnapshot file_;

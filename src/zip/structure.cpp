@@ -29,12 +29,8 @@ struct Header {
   std::uint64_t compressed_size = 0;
   std::uint64_t offset = 0;  ///< Of the local header.
   std::uint64_t length = 0;  ///< With the name and the extra fields.
+  std::size_t index = 0;     ///< In the directory.
 };
-
-[[noreturn]] void not_a_zip(std::string_view why) {
-  throw Error(fmt::format("truncated, damaged or not a zip archive ({})", why),
-              "build or download the wheel again");
-}
 
 class StructureReader {
  public:
@@ -43,12 +39,15 @@ class StructureReader {
   ZipStructure read() {
     read_end_records();
     std::vector<Header> headers = read_directory();
+    result_.data_offsets.resize(headers.size());
     std::ranges::stable_sort(headers, {}, &Header::offset);
     std::uint64_t next = 0;
     for (const Header& central : headers) {
       throw_if_interrupted();
       if (central.offset != next) stray_bytes(central.name);
-      next = central.offset + compare_local_header(central) + central.compressed_size;
+      const std::uint64_t data = central.offset + compare_local_header(central);
+      result_.data_offsets[central.index] = data;
+      next = data + central.compressed_size;
     }
     if (result_.start + next != directory_) stray_bytes("the directory");
     return std::move(result_);
@@ -163,12 +162,13 @@ class StructureReader {
       if (!has_signature(at, "PK\1\2") || headers.size() == limits::kMembers) {
         not_a_zip("its directory is damaged");
       }
-      const Header& header = headers.emplace_back(read_header(at, kCentralSize, at + 8));
+      Header& header = headers.emplace_back(read_header(at, kCentralSize, at + 8));
+      header.index = headers.size() - 1;
       // libzip would turn it into a space, and pip would cut the name there.
       if (has(header.name, '\0')) fail("{}: its name holds a NUL byte", printable(header.name));
       if (!is_ascii(header.name) && (header.flags & kNameIsUtf8) == 0) {
         fault(header.name, "has a name that is not marked as UTF-8");
-        result_.unmarked_names.insert(headers.size() - 1);
+        result_.unmarked_names.insert(header.index);
       }
       if (header.name.ends_with('/') && (header.size != 0 || !folders.insert(header.name).second)) {
         fault(header.name, "is a folder that has data, or is listed twice");
@@ -212,6 +212,11 @@ class StructureReader {
 };
 
 }  // namespace
+
+void not_a_zip(std::string_view why) {
+  throw Error(fmt::format("truncated, damaged or not a zip archive ({})", why),
+              "build or download the wheel again");
+}
 
 ZipStructure read_zip_structure(Source& archive) {
   return StructureReader(archive).read();

@@ -19,7 +19,11 @@ struct ZipStructure {
   Strings faults;
   /// The entries whose names are neither ASCII nor marked as UTF-8.
   std::set<std::uint64_t> unmarked_names;
+  /// Where each entry's data lies, from `start`.
+  std::vector<std::uint64_t> data_offsets;
 };
+
+[[noreturn]] void not_a_zip(std::string_view why);
 
 /// Throws Error if there is no directory to read, or it is past the limit of members.
 ZipStructure read_zip_structure(Source& archive);
