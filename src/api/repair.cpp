@@ -72,6 +72,7 @@ class Driver {
   /// Unset if any target stops them all.
   std::optional<PendingOutputs> run() {
     if (!for_each_repair(&Driver::accept) || !for_each_repair(&Driver::write) ||
+        !for_each_repair(&Driver::finish) ||
         (settings_.observe && !for_each_repair(&Driver::prove_outputs)))
       return std::nullopt;
     return std::move(pending_);
@@ -115,10 +116,17 @@ class Driver {
     } else {
       for (const ProjectPtr& output : repair.outputs) {
         const Path path = path_of(repair, *output);
-        write_wheel(repair, output, path, repaired.findings);
+        write_wheel(repair, output, path);
         if (output != repair.outputs.back()) repaired.result.companions.push_back(path);
         repaired.result.output = path;
       }
+    }
+  }
+
+  void finish(const Repair& repair, Repaired& repaired) {
+    if (repair.project->wheel) {
+      for (const ProjectPtr& output : repair.outputs)
+        finish_wheel(repair, *output, repaired.findings);
     }
     describe_result(repair, repaired);
   }
@@ -134,26 +142,35 @@ class Driver {
     stage_folder(input, *sealed, changed_members(input, *sealed), settings_.workers, transaction);
   }
 
-  void write_wheel(const Repair& repair, const ProjectPtr& output, const Path& path,
-                   Diagnostics& findings) {
+  void write_wheel(const Repair& repair, const ProjectPtr& output, const Path& path) {
     const Project& input = *repair.project;
+    const bool is_main = output == repair.outputs.back();
     const bool replaces_input = is_same_file(repair.path, path);
+    if (settings_.in_place && !replaces_input && is_main)
+      pending_.superseded.push_back(repair.path);
     // The builds for several Pythons share their companions.
-    if (!pending_.wheels.contains(path) && (repair.is_changed || !replaces_input)) {
-      const Path folder = absolute_path(path).parent_path();
-      std::unique_ptr<PendingFile> wheel =
-          repair.is_changed ? repairs_.packer().write(*repairs_.seal(input, output, folder), path)
-                            : copy_wheel(input, path);
-      if (replaces_input) copy_permissions(repair.path, wheel->file().path());
-      pending_.wheels.emplace(path, std::move(wheel));
-      pending_.order.push_back(path);
+    if (pending_.wheels.contains(path) || (replaces_input && !repair.is_changed)) return;
+    std::unique_ptr<PendingFile> wheel;
+    if (repair.is_changed) {
+      const ProjectPtr sealed = repairs_.seal(input, output, absolute_path(path).parent_path());
+      wheel = std::make_unique<PendingFile>(path);
+      const bool more_follow = !is_main || &repair != &repairs_.all().back();
+      being_written_[path] = repairs_.packer().write(sealed, *wheel, more_follow);
+    } else {
+      wheel = copy_wheel(input, path);
     }
-    const std::uint64_t size = file_info(written(repair, *output)).value_or(FileInfo()).size;
+    if (replaces_input) copy_permissions(repair.path, wheel->file().path());
+    pending_.wheels.emplace(path, std::move(wheel));
+    pending_.order.push_back(path);
+  }
+
+  void finish_wheel(const Repair& repair, const Project& output, Diagnostics& findings) {
+    const Path path = path_of(repair, output);
+    if (being_written_[path].valid()) being_written_[path].get();
+    const std::uint64_t size = file_info(written(repair, output)).value_or(FileInfo()).size;
     if (settings_.max_size > 0 && size >= settings_.max_size && repair.search)
       fail("{} came out larger than planned, and over `--max-size`", file_name(path));
     warn_if_too_large(path, size, findings);
-    if (settings_.in_place && !replaces_input && output == repair.outputs.back())
-      pending_.superseded.push_back(repair.path);
   }
 
   /// The file that holds an output until it is committed.
@@ -183,6 +200,7 @@ class Driver {
   Repairs repairs_;
   std::vector<Repaired>& results_;
   PendingOutputs pending_;
+  std::map<Path, std::shared_future<void>> being_written_;
 };
 
 /// Clears away what killed runs have left.

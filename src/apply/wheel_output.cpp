@@ -2,6 +2,7 @@
 
 #include "apply/prepare.hpp"
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "zip/writer.hpp"
 
 namespace wheelrepair {
@@ -152,12 +153,27 @@ ProjectPtr Packer::pack(const ProjectPtr& project, const Path& folder) {
   return share(std::move(next));
 }
 
-std::unique_ptr<PendingFile> Packer::write(const Project& project, const Path& path) {
-  auto pending = std::make_unique<PendingFile>(path);
-  DeflatedCopies made = WheelWriter(project, copies_).write(pending->share(), level_, workers_);
-  require_sources_unchanged(project);
-  copies_.merge(made);
-  return pending;
+std::shared_future<void> Packer::write(const ProjectPtr& project, const PendingFile& wheel,
+                                       bool more_follow) {
+  const auto write_with = [project, file = wheel.share(), level = level_](
+                              const DeflatedCopies& copies, const Workers& workers) {
+    DeflatedCopies made = WheelWriter(*project, copies).write(file, level, workers);
+    require_sources_unchanged(*project);
+    return made;
+  };
+  const bool deflates_files = std::ranges::any_of(project->members, [&](const auto& entry) {
+    return entry.second->on_disk() != nullptr && to_deflate(*entry.second, copies_) != nullptr;
+  });
+  const bool is_busy = in_background_.valid() && in_background_.wait_for(std::chrono::seconds(0)) !=
+                                                     std::future_status::ready;
+  if (!more_follow || deflates_files || is_busy || thread_count(workers_.jobs) == 1) {
+    copies_.merge(write_with(copies_, workers_));
+    return {};
+  }
+  // Where no thread can be had, it runs when it is waited for.
+  in_background_ = std::async(std::launch::async | std::launch::deferred,
+                              [write_with, copies = copies_] { write_with(copies, {.jobs = 1}); });
+  return in_background_;
 }
 
 std::unique_ptr<PendingFile> copy_wheel(const Project& project, const Path& path) {

@@ -26,8 +26,11 @@ class Packer {
 
   /// With every member's packed size. What is deflated for that waits in a spool in `folder`.
   ProjectPtr pack(const ProjectPtr& project, const Path& folder);
-  /// Deflates what is not packed yet as it goes. The wheel appears when the result is committed.
-  std::unique_ptr<PendingFile> write(const Project& project, const Path& path);
+  /// Deflates what is not packed yet as it goes. Copying keeps only one core busy, so a wheel that
+  /// needs little else may be left to another thread, if `more_follow`. The result is then valid,
+  /// and must be waited for.
+  [[nodiscard]] std::shared_future<void> write(const ProjectPtr& project, const PendingFile& wheel,
+                                               bool more_follow);
 
  private:
   int level_;
@@ -35,6 +38,7 @@ class Packer {
   DeflatedCopies copies_;
   std::shared_ptr<const File> spool_;
   std::uint64_t spool_size_ = 0;
+  std::shared_future<void> in_background_;
 };
 
 /// For a project that needs no repair.

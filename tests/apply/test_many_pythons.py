@@ -1,6 +1,7 @@
 """The wheels of one command share the work on the DLLs that they gain."""
 
 import re
+import shutil
 
 import pytest
 
@@ -31,6 +32,18 @@ def test_each_output_is_as_if_it_were_repaired_alone(tool, tmp_path, options):
     assert read_tree(tmp_path / "together") == read_tree(tmp_path / "alone")
     for output in (tmp_path / "together").iterdir():
         read_sound_wheel(output)
+
+
+@pytest.mark.pipeline
+def test_a_wheel_that_fails_on_another_thread_stops_them_all(native, tmp_path):
+    wheels, search = build(tmp_path)
+    large = {"pkg/data.bin": mixed_bytes(8 * SIZE)}
+    package_wheel(tmp_path, Dll("m.pyd", ["a.dll"]), tag="cp311-cp311-win_amd64", extra=large)
+    limit = [shutil.which("prlimit"), f"--fsize={2 * SIZE}"]
+    process = native.start(*wheels, *search, "-j", "2", through=limit)
+    assert re.search(rf"{wheels[1].name}: .*cannot write", process.communicate()[1])
+    assert process.returncode == 1
+    assert read_tree(tmp_path / "wheelhouse") == {}
 
 
 @pytest.mark.capped

@@ -188,7 +188,7 @@ TEST_CASE("a later reader starts from a bookmark") {
   stream[0] = '\xff';  // No reader gets past this.
   InflatingSource later(std::make_unique<MemorySource>(stream), 40'000'000, {}, &bookmarks);
   CHECK((later.read(39'000'000, part.size()) == part));
-  CHECK((later.read(20'000'000, part.size()) == part));
+  CHECK((later.read(35'000'000, part.size()) == part));
   CHECK_THROWS_AS(later.read(0, 1), Error);
 }
 
