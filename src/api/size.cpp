@@ -11,8 +11,8 @@ namespace {
 
 class Shares {
  public:
-  void add(const std::string& name, const PackedFile& file) {
-    Share& share = shares_.try_emplace(name, Share{name}).first->second;
+  void add(const std::string& name, const PackedFile& file, std::string_view remark = "") {
+    Share& share = shares_.try_emplace(name, Share{name, remark}).first->second;
     ++share.files;
     share.size += file.member->size;
     share.packed += file.packed;
@@ -33,14 +33,14 @@ class Shares {
 struct FileKind {
   std::string name;
   Strings patterns;
-  bool is_for_building = false;  ///< No import needs it, so `--drop` may take it.
+  std::string_view cost_of_dropping;  ///< Empty if an import may need it.
 };
 
 FileKind kind_of(const Member& member) {
   static const std::vector<FileKind> kinds = {
-      {"static and import libraries", {"*.lib", "*.a"}, true},
-      {"debug files", {"*.pdb"}, true},
-      {"headers", {"*.h", "*.hpp", "*.cuh"}, true},
+      {"static and import libraries", {"*.lib", "*.a"}, "; extensions link against some of them"},
+      {"debug files", {"*.pdb"}, "; debuggers read them"},
+      {"headers", {"*.h", "*.hpp", "*.cuh"}, "; extensions are built with them"},
       {"Python", {"*.py", "*.pyi", "*.pyc"}}};
   if (const BinaryFile* const file = member.as_binary()) {
     if (file->kind == BinaryFile::Kind::library) return {"DLLs"};
@@ -109,8 +109,9 @@ SizeReport report_size(Repairs& repairs, const Repair& repair, const Settings& s
     const FileKind kind = kind_of(*file.member);
     total.add("", file);
     kinds.add(kind.name, file);
-    if (kind.is_for_building)
-      savings.add(fmt::format("--drop \"{}\"", join(kind.patterns, ";")), file);
+    if (!kind.cost_of_dropping.empty())
+      savings.add(fmt::format("--drop \"{}\"", join(kind.patterns, ";")), file,
+                  kind.cost_of_dropping);
     const BinaryFile* const dll = file.member->as_binary();
     if (dll == nullptr) continue;
     const Family* const family = graph.family_of(dll->name);
@@ -120,7 +121,7 @@ SizeReport report_size(Repairs& repairs, const Repair& repair, const Settings& s
       families.add(dll->is_added() ? "other bundled DLLs" : "the wheel's own", file);
     }
     if (may_move(graph, *dll) && iequals(site_folder(dll->path), graph.project->layout.folder))
-      savings.add("--max-size", file);
+      savings.add("--max-size", file, " can move to companion wheels");
   }
   if (repair.search) add_slim_savings(repairs, repair, graph, files, savings);
   add_project_savings(graph, files, savings);

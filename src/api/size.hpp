@@ -7,6 +7,7 @@ namespace wheelrepair {
 
 struct Share {
   std::string name;
+  std::string_view remark;  ///< Follows the number of files, for a reader.
   std::size_t files = 0;
   std::uint64_t size = 0;
   std::uint64_t packed = 0;

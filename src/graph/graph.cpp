@@ -88,7 +88,12 @@ std::string Graph::why_needed(NodeId id, bool as_noun) const {
       {EdgeKind::forwarder, {"forwarder", "forwards exports to it"}},
       {EdgeKind::opened, {"run-time part", "opens it at run time"}},
       {EdgeKind::observed, {"observed load", "was seen to load it"}}};
-  const auto& [noun, verb] = words.at(nodes[id].parent_kind);
+  auto [noun, verb] = words.at(nodes[id].parent_kind);
+  // The catalog says what a required project's DLL needs, but not how.
+  if (nodes[id].parent_kind == EdgeKind::opened && nodes[*parent].is(Supplier::project)) {
+    noun = "dependency";
+    verb = "needs it";
+  }
   return as_noun ? fmt::format("{} of {}", noun, nodes[*parent].short_label())
                  : fmt::format("{} {}", nodes[*parent].short_label(), verb);
 }

@@ -4,6 +4,7 @@
 #include "base/codes.hpp"
 #include "graph/unreached.hpp"
 #include "plan/edits.hpp"
+#include "python/freezer_hook.hpp"
 #include "site/own_code.hpp"
 
 namespace wheelrepair {
@@ -30,6 +31,8 @@ class DropPattern {
         (!contains(lower(path_), ".dist-info") ||
          matches_any({"METADATA", "WHEEL", "RECORD"}, member.substr(project.dist_info.size() + 1))))
       return false;
+    // An entry point names the hook, and PyInstaller follows that for any program.
+    if (package_of(member) == python::FreezerHook{project.name}.folder()) return false;
     return matches_any(forms_, member) || matches_any(forms_, installed_path(member));
   }
 

@@ -40,8 +40,12 @@ for project, patterns in [({}, {})] + [(name, ['*.dll']) for name in {}]:
 
 }  // namespace
 
+std::string FreezerHook::folder() const {
+  return "_wheelrepair_" + replace_all(project, "-", "_");
+}
+
 std::string FreezerHook::module() const {
-  return fmt::format("_wheelrepair_{}.freezing", replace_all(project, "-", "_"));
+  return folder() + ".freezing";
 }
 
 std::vector<std::pair<std::string, std::string>> FreezerHook::files() const {

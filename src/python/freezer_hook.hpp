@@ -12,6 +12,7 @@ struct FreezerHook {
   Strings patterns;     ///< Its files to take along, from site-packages on.
   Strings lenders;      ///< The projects whose DLLs are all taken along.
 
+  [[nodiscard]] std::string folder() const;
   [[nodiscard]] std::string module() const;
   /// Each one's path, and its text.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> files() const;

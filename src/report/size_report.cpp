@@ -13,9 +13,7 @@ void print_shares(Page& page, std::string_view heading, const std::vector<Share>
   for (const Share& share : shares) {
     page.add(fmt::format("  {:>9} {:>3}%  {}", format_size(share.packed),
                          (share.packed * 100 + total / 2) / total, share.name));
-    page.line(fmt::format(" ({}{})", count_of(share.files, "file"),
-                          share.name == "--max-size" ? " can move to companion wheels" : ""),
-              Style::dim);
+    page.line(fmt::format(" ({}{})", count_of(share.files, "file"), share.remark), Style::dim);
   }
 }
 

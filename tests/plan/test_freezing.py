@@ -85,6 +85,15 @@ def test_a_wheel_whose_imports_show_all_gets_no_hook(native, tmp_path):
     assert members["pkg-1.0.dist-info/DELVEWHEEL"].startswith(b"Version: 1.12.1\n")
 
 
+def test_a_later_drop_leaves_the_hook_that_an_entry_point_names(native, tmp_path):
+    wheel = package_wheel(tmp_path, Dll("m.pyd", delay=["a.dll"]), extra={"pkg/freezing.py": b""})
+    first = native.repair(wheel, "--add-path", place(tmp_path / "libs", "a.dll"))
+    members = native.repair(first.wheel, "--drop", "*freezing*", into="again").members
+    assert "pkg/freezing.py" not in members
+    hook = "_wheelrepair_pkg/hook-_wheelrepair_pkg.freezing.py"
+    assert {"_wheelrepair_pkg/freezing.py", hook} <= set(members)
+
+
 def folder_for_nuitka(init):
     """As its plugin for delvewheel's wheels does: the function alone, with one name replaced."""
     code = re.search(r"def (_delvewheel_patch_[\d_]+)\(\):\n.*?\1\(\)", init.read_text(), re.S)[0]

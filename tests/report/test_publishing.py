@@ -42,7 +42,9 @@ def test_each_saving_is_what_its_option_saves(native, tmp_path):
     native.repair(build.torch, "--max-size", str(whole - movable + 4000), env=build.environment)
     too_low = ["--max-size", str(whole - movable - 20_000)]
     native.repair(build.torch, *too_low, into="none", env=build.environment, status=1)
-    assert "--slim (15 files)" in native("show", build.torch, "--size", env=build.environment).out
+    text = native("show", build.torch, "--size", env=build.environment).out
+    assert "--slim (15 files)" in text
+    assert "files; extensions link against some of them)" in text
 
 
 @pytest.mark.heavy
